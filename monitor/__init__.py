@@ -1,0 +1,1 @@
+"""vanewatch: a streaming wind-direction monitor for wind farms."""

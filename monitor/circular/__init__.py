@@ -1,0 +1,1 @@
+"""Circular statistics for streams."""

@@ -1,0 +1,1 @@
+"""The commands. Each imports its heavy dependencies only when it runs."""

@@ -1,0 +1,38 @@
+"""The `vanewatch` command."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from monitor.errors import UserError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"vanewatch {version('vanewatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Watch a wind farm's direction signals and name the turbine whose vane is at fault."""
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("monitor").setLevel(logging.INFO)
+    try:
+        app(prog_name="vanewatch")
+    except UserError as error:
+        print(f"vanewatch: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""The detection engine: samples in, verdicts and alerts out, with no I/O."""

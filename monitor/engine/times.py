@@ -1,0 +1,28 @@
+"""Time is whole microseconds since 1970-01-01 UTC, so that equal times compare equal."""
+
+from datetime import UTC, datetime, timedelta
+
+SECOND_US = 1_000_000
+MINUTE_US = 60 * SECOND_US
+HOUR_US = 60 * MINUTE_US
+DAY_US = 24 * HOUR_US
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def to_datetime(time_us: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=time_us)
+
+
+def to_us(moment: datetime) -> int:
+    """Microseconds for a datetime that has a zone."""
+    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def rfc3339(time_us: int) -> str:
+    """Format a time as it appears in alerts.
+
+    >>> rfc3339(1_433_830_800 * SECOND_US)
+    '2015-06-09T06:20:00Z'
+    """
+    return to_datetime(time_us).isoformat().replace("+00:00", "Z")

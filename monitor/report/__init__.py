@@ -1,0 +1,1 @@
+"""The fleet page, the report and plots."""

@@ -1,0 +1,1 @@
+"""The live monitor: broker, store, metrics and HTTP."""
