@@ -1,0 +1,6 @@
+"""Six weeks of a real wind farm, for the demo and the tests. See CREDIT.md in this folder."""
+
+from pathlib import Path
+
+EXCERPT = Path(__file__).with_name("la-haute-borne-2015.csv.gz")
+EXCERPT_SITE = "la-haute-borne"
