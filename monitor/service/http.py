@@ -1,0 +1,160 @@
+"""The read-only HTTP server: metrics, health checks and the fleet page."""
+
+import gzip
+import logging
+import socket
+import socketserver
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from prometheus_client import generate_latest
+
+from monitor.errors import UserError
+from monitor.service.http_pacing import Shared, paced
+from monitor.service.metrics import Observed, service_registry
+from monitor.service.metrics_fleet import fleet_metrics
+
+log = logging.getLogger(__name__)
+
+MAX_CONNECTIONS = 64
+CLIENT_TIMEOUT_S = 10.0
+
+_TEXT = "text/plain; charset=utf-8"
+_METRICS = "text/plain; version=0.0.4; charset=utf-8"
+
+
+class _Reply:
+    def __init__(self, status: HTTPStatus, body: bytes, content_type: str = _TEXT) -> None:
+        self.status = status
+        self.body = body
+        self.content_type = content_type
+
+    @cached_property
+    def gzipped(self) -> bytes:
+        return gzip.compress(self.body, compresslevel=1)
+
+
+def _plain(status: HTTPStatus, sentence: str) -> _Reply:
+    return _Reply(status, f"{sentence}\n".encode())
+
+
+def _check(problem: str) -> _Reply:
+    return _plain(HTTPStatus.SERVICE_UNAVAILABLE if problem else HTTPStatus.OK, problem or "ok")
+
+
+class Server(socketserver.ThreadingTCPServer):
+    # On Windows this option would let two monitors share one port.
+    allow_reuse_address = sys.platform != "win32"
+    daemon_threads = True
+    request_queue_size = MAX_CONNECTIONS
+
+    def __init__(self, host: str, port: int, observed: Observed) -> None:
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Handler)
+        self._observed = observed
+        self._registry = service_registry(observed)
+        self._metrics = Shared(self._render_metrics)
+        self._free_slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
+
+    @property
+    def url(self) -> str:
+        host, port = self.socket.getsockname()[:2]
+        return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+    def reply_to(self, target: str) -> _Reply:
+        path, _, _query = target.partition("?")
+        observed = self._observed
+        match path:
+            case "/healthz":
+                return _check(observed.unhealthy)
+            case "/readyz":
+                return _check(observed.unhealthy or observed.unready)
+            case "/metrics" if not observed.loaded:
+                return _check("loading the stored state")
+            case "/metrics":
+                return self._metrics.get()
+        return _plain(HTTPStatus.NOT_FOUND, "not found; try /, /metrics, /healthz or /readyz")
+
+    def _render_metrics(self) -> _Reply:
+        pieces = [generate_latest(self._registry)]
+        pieces += [piece.encode() for piece in paced(fleet_metrics(self._observed))]
+        return _Reply(HTTPStatus.OK, b"".join(pieces), _METRICS)
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        return self._free_slots.acquire(blocking=False)
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        try:
+            super().finish_request(request, client_address)
+        except ConnectionError:
+            pass  # the client left
+        finally:
+            self._free_slots.release()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = CLIENT_TIMEOUT_S
+    error_content_type = _TEXT
+    error_message_format = "%(explain)s\n"
+
+    def do_GET(self) -> None:
+        try:
+            reply = self.server.reply_to(self.path)
+        except Exception:
+            log.exception("cannot answer a request for %r", self.path[:200])
+            reply = _plain(HTTPStatus.INTERNAL_SERVER_ERROR, "internal error; see the log")
+        self._send(reply)
+
+    def _refuse(self) -> None:
+        self._send(_plain(HTTPStatus.METHOD_NOT_ALLOWED, "this server is read-only"))
+
+    do_HEAD = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = _refuse
+
+    def _send(self, reply: _Reply) -> None:
+        compress = len(reply.body) > 1000 and "gzip" in self.headers.get("Accept-Encoding", "")
+        body = reply.gzipped if compress else reply.body
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.content_type)
+        self.send_header("Content-Length", str(len(body)))
+        if compress:
+            self.send_header("Content-Encoding", "gzip")
+        self.send_header("Allow", "GET, HEAD")
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def version_string(self) -> str:
+        return "vanewatch"
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Requests are not logged: scrapes and health checks would drown the log."""
+
+
+@contextmanager
+def serve(host: str, port: int, observed: Observed) -> Iterator[Server]:
+    """Answer requests in the background. Port 0 takes a free port; see the server's `url`."""
+    try:
+        server = Server(host, port, observed)
+    except OSError as error:
+        raise UserError(
+            f"cannot listen on {host}:{port}: {error.strerror}. "
+            "Choose another address with --listen HOST:PORT."
+        ) from error
+    with server:
+        thread = threading.Thread(target=server.serve_forever, args=[0.1], name="http", daemon=True)
+        thread.start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+            thread.join()

@@ -1,0 +1,69 @@
+"""Answer requests without stalling ingest, which shares the interpreter lock with them.
+
+The MQTT client gives that lock up at every read and write. Beside a busy thread it then waits a
+whole switch interval to get it back, and all but stops. So a request works in short slices, sleeps
+between them, and its result is shared.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from monitor.service.metrics import Observed
+
+if TYPE_CHECKING:
+    from monitor.engine.site import Site
+
+T = TypeVar("T")
+
+SLICE_S = 0.005
+REST_S = 0.010
+# A result is reused for this many times the CPU time that it took, however often it is asked for.
+REUSE_FACTOR = 10
+
+
+def paced(items: Iterable[T]) -> Iterator[T]:
+    """The same items, with a rest whenever making and using them has filled a slice."""
+    rest_at = time.thread_time() + SLICE_S
+    for item in items:
+        yield item
+        if time.thread_time() > rest_at:
+            time.sleep(REST_S)
+            rest_at = time.thread_time() + SLICE_S
+
+
+def copy_sites(observed: Observed, copy: Callable[["Site"], T]) -> list[T]:
+    """Call `copy` on each site in the order of their names, holding the lock a slice at a time."""
+    with observed.lock:
+        waiting = sorted(observed.sites, reverse=True)
+    copies = []
+    while waiting:
+        with observed.lock:
+            rest_at = time.thread_time() + SLICE_S
+            while waiting and time.thread_time() < rest_at:
+                if (site := observed.sites.get(waiting.pop())) is not None:
+                    copies.append(copy(site))
+        if waiting:
+            time.sleep(REST_S)
+    return copies
+
+
+class Shared(Generic[T]):
+    """A result that is made by one request at a time, and serves all that wait for it."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._lock = threading.Lock()
+        self._made: tuple[T, float] | None = None
+
+    def get(self) -> T:
+        asked_at = time.monotonic()
+        with self._lock:
+            if self._made is None or asked_at > self._made[1]:
+                self._made = None  # free the old one first
+                cpu_before_s = time.thread_time()
+                result = self._make()
+                cost_s = time.thread_time() - cpu_before_s
+                self._made = result, time.monotonic() + REUSE_FACTOR * cost_s
+            return self._made[0]
