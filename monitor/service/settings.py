@@ -1,0 +1,130 @@
+"""Settings of the live monitor: the `[broker]` and `[service]` tables."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from msgspec import Meta, Struct
+
+_DEFAULT_PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883}
+
+
+class BrokerAddress(NamedTuple):
+    host: str
+    port: int
+    tls: bool
+    username: str
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+
+
+def parse_broker_url(url: str) -> BrokerAddress:
+    """Read a broker's URL. No message repeats the URL, which may hold a password.
+
+    >>> str(parse_broker_url("plant.example"))
+    'mqtt://plant.example:1883'
+    """
+    expected = "the broker's url must look like mqtt://HOST:PORT or mqtts://HOST:PORT"
+    try:
+        parts = urlsplit(url.strip() if "://" in url else f"mqtt://{url.strip()}")
+        port = parts.port
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        raise ValueError(expected) from None
+    if parts.password is not None:
+        raise ValueError(
+            "the broker's url must not hold a password; "
+            "set broker.password_file or VANEWATCH_BROKER__PASSWORD"
+        )
+    if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or port == 0:
+        raise ValueError(expected)
+    if parts.path.strip("/") or parts.query or parts.fragment:
+        raise ValueError(expected)
+    return BrokerAddress(
+        parts.hostname,
+        port or _DEFAULT_PORTS[parts.scheme],
+        tls=parts.scheme in ("mqtts", "ssl"),
+        username=unquote(parts.username or ""),
+    )
+
+
+def parse_listen(listen: str) -> tuple[str, int]:
+    """Read HOST:PORT. A port alone means loopback.
+
+    >>> parse_listen("[::1]:9000"), parse_listen("9000")
+    (('::1', 9000), ('127.0.0.1', 9000))
+    """
+    host, _, port = listen.strip().rpartition(":")
+    if not port.isdecimal() or int(port) > 65_535 or "/" in host:
+        raise ValueError(f"listen must look like HOST:PORT, not {listen!r}")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+class BrokerSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    # mqtts:// is TLS, always with the broker's certificate and name verified.
+    url: str = "mqtt://127.0.0.1:1883"
+    # "auto" tries MQTT 5, which lets a burst wait here and not in the broker's short queue.
+    protocol: Literal["auto", "3.1.1", "5"] = "auto"
+    username: str = ""
+    # Meant for the environment: VANEWATCH_BROKER__PASSWORD.
+    password: str = ""
+    password_file: str = ""
+    # Authorities to trust in place of the system's.
+    ca_file: str = ""
+    # A client certificate, and its key if that is in a file of its own.
+    cert_file: str = ""
+    key_file: str = ""
+    # For brokers that prescribe one. Otherwise `run` makes one and keeps it with its state.
+    client_id: str = ""
+    keepalive_s: Annotated[int, Meta(ge=5, le=65_535)] = 30
+    # Read the broker's count of dropped messages. Some hosted brokers forbid $SYS topics.
+    watch_dropped: bool = True
+
+    def __post_init__(self) -> None:
+        address = self.address
+        if self.password and self.password_file:
+            raise ValueError("set password or password_file, not both")
+        if (self.password or self.password_file) and not (self.username or address.username):
+            raise ValueError("a password needs a username")
+        if (self.ca_file or self.cert_file) and not address.tls:
+            raise ValueError("ca_file and cert_file need a url that starts with mqtts://")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+
+    def __repr__(self) -> str:
+        return f"BrokerSettings({self.address})"
+
+    @property
+    def address(self) -> BrokerAddress:
+        return parse_broker_url(self.url)
+
+
+class ServiceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    # The state folder. Empty means one for this instance under ~/.local/state/vanewatch.
+    state: str = ""
+    # Where metrics, health checks and the fleet page are served.
+    listen: str = "127.0.0.1:9464"
+    # Tells apart several monitors on one broker.
+    instance: Annotated[str, Meta(pattern=r"\A([A-Za-z0-9][A-Za-z0-9_.-]{0,63})?\Z")] = ""
+    # The sites that this instance watches. Empty means all.
+    sites: tuple[str, ...] = ()
+    # Samples of further sites and turbines are refused, so that memory stays bounded.
+    max_sites: Annotated[int, Meta(ge=1)] = 5000
+    max_turbines: Annotated[int, Meta(ge=1)] = 20_000
+
+    def __post_init__(self) -> None:
+        parse_listen(self.listen)
+
+    @property
+    def listen_address(self) -> tuple[str, int]:
+        return parse_listen(self.listen)
+
+    @property
+    def state_folder(self) -> Path:
+        if self.state:
+            return Path(self.state).expanduser()
+        home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+        return Path(home, "vanewatch", self.instance or "default")

@@ -1,0 +1,88 @@
+"""A real Mosquitto on loopback, and a client that records what it hears."""
+
+import getpass
+import json
+import socket
+import subprocess
+import time
+from contextlib import ExitStack
+
+from monitor.service.mqtt import connected
+from monitor.service.settings import BrokerSettings
+from tests.programs import free_port, require
+
+# Mosquitto's own limit of 1,000 queued messages drops the rest of a burst.
+NO_DROPS = "max_queued_messages 0"
+
+
+def wait_until(condition, what="the condition", timeout_s=180):
+    """Poll until `condition()` is true, and return its value."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+class Mosquitto:
+    """`with Mosquitto(folder, "a config line", ...) as broker`. It can stop and start again."""
+
+    def __init__(self, folder, *lines, anonymous=True):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.settings = BrokerSettings(url=self.url)
+        self.log = folder / f"mosquitto-{self.port}.log"
+        self._config = folder / f"mosquitto-{self.port}.conf"
+        self._process = None
+        self._clients = ExitStack()
+        basics = [
+            # Started by root, it would change to a user who cannot read the test's files.
+            f"user {getpass.getuser()}",
+            f"persistence_location {folder}/",
+            f"allow_anonymous {str(anonymous).lower()}",
+            f"listener {self.port} 127.0.0.1",
+        ]
+        self._config.write_text("\n".join([*basics, *lines, ""]))
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._clients.close()
+        self.stop()
+
+    def start(self):
+        command = [require("mosquitto"), "-c", self._config]
+        with self.log.open("ab") as log:
+            self._process = subprocess.Popen(command, stdout=log, stderr=log)
+        wait_until(self._is_listening, "Mosquitto to listen")
+
+    def stop(self):
+        if self._process:
+            self._process.terminate()
+            self._process.wait()
+
+    def _is_listening(self):
+        assert self._process.poll() is None, self.log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def listen(self, *topics):
+        """A list that grows with each paho message on these topics."""
+        heard = []
+        self._clients.enter_context(connected(self.settings, topics, heard.append))
+        return heard
+
+    def publish(self, messages, *, qos=1, retain=False):
+        """Send (topic, payload) pairs and wait for the broker. Lists and dicts go as JSON."""
+        with connected(self.settings) as client:
+            for count, (topic, payload) in enumerate(messages, start=1):
+                body = json.dumps(payload) if isinstance(payload, list | dict) else payload
+                sent = client.publish(topic, body, qos, retain)
+                if count % 1000 == 0:
+                    sent.wait_for_publish(60)
+            # The broker answers in order, so this answer is the last.
+            sent = client.publish("tests/flush", qos=1)
+            sent.wait_for_publish(60)
+            assert sent.is_published()
