@@ -1,1 +1,1 @@
-"""The fleet page, the report and plots."""
+"""The fleet page, the report, and the plots of the batch methods."""

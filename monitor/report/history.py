@@ -1,0 +1,139 @@
+"""What a report remembers of a replay: a fixed amount for each turbine, however long the data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.engine.results import Alert, Judgement, Output
+from monitor.engine.samples import Table
+from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US
+from monitor.engine.views import TREND, TurbineDetail, TurbineStatus
+from monitor.report.figures import ROSE_SHAPE, Figures, count_in_roses
+
+if TYPE_CHECKING:
+    from monitor.engine.site import Site
+
+SLOTS = 1100
+# Each width is a multiple of the one before, so slots merge exactly.
+_SLOT_WIDTHS_US = (
+    *(minutes * MINUTE_US for minutes in (1, 5, 10, 30)),
+    *(hours * HOUR_US for hours in (1, 3, 6, 12)),
+    *(2**power * DAY_US for power in range(13)),
+)
+
+
+@dataclass(frozen=True)
+class SiteReport:
+    """One site's share of a report. It can be pickled, to come back from a worker."""
+
+    statuses: list[TurbineStatus]
+    figures: dict[str, Figures]
+    alerts: list[Alert]
+    first_sample_us: int | None
+
+
+class History:
+    """Collects the outputs of one site, which must have been made with `all_scores=True`."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, int] = {}
+        self._alerts: list[Alert] = []
+        self._first_sample_us: int | None = None
+        self._roses = np.zeros((0, *ROSE_SHAPE), np.int64)
+        self._judgements = np.zeros((0, len(Judgement)), np.int64)
+        # Sums of residuals as unit vectors. Slot n of the epoch is column n % SLOTS.
+        self._vectors = np.zeros((0, SLOTS), np.complex128)
+        self._slot_us = _SLOT_WIDTHS_US[0]
+        self._judged_span_us: tuple[int, int] | None = None
+
+    def add(self, output: Output) -> None:
+        self._alerts += output.alerts
+        scores = output.scores
+        if not len(scores):
+            return
+        earliest_us = int(scores["time_us"].min())
+        if self._first_sample_us is None or earliest_us < self._first_sample_us:
+            self._first_sample_us = earliest_us
+        rows = self._rows_of(output.turbines)[scores["turbine"]]
+        count_in_roses(self._roses, rows, scores, scores["von_mises_flag"] | scores["kernel_flag"])
+        np.add.at(self._judgements, (rows, scores["judgement"]), 1)
+        judged = (scores["judgement"] == Judgement.JUDGED) & np.isfinite(scores["residual_deg"])
+        if judged.any():
+            times_us = scores["time_us"][judged]
+            self._cover(int(times_us.min()), int(times_us.max()))
+            vectors = np.exp(1j * np.radians(scores["residual_deg"][judged]))
+            np.add.at(self._vectors, (rows[judged], times_us // self._slot_us % SLOTS), vectors)
+
+    def close(self, site: Site) -> SiteReport:
+        """The site's report, once the output of `site.finish()` has been added."""
+        statuses = site.status()
+        self._rows_of(site.turbines)
+        alerts: dict[str | None, list[Alert]] = {}
+        # An incident that was open in a restored state may have had no alert in this replay.
+        seen = {alert.incident for alert in self._alerts}
+        carried = [alert for alert in site.incidents() if alert.incident not in seen]
+        for alert in carried + self._alerts:
+            alerts.setdefault(alert.turbine, []).append(alert)
+        figures = {
+            name: self._figures(self._rows[name], site.detail(name), alerts.get(name, []))
+            for name in site.turbines
+        }
+        return SiteReport(statuses, figures, carried + self._alerts, self._first_sample_us)
+
+    def _rows_of(self, turbines: list[str]) -> NDArray[np.intp]:
+        rows = [self._rows.setdefault(name, len(self._rows)) for name in turbines]
+        if added := len(self._rows) - len(self._roses):
+            self._roses = _with_rows(self._roses, added)
+            self._judgements = _with_rows(self._judgements, added)
+            self._vectors = _with_rows(self._vectors, added)
+        return np.array(rows, np.intp)
+
+    def _slots(self) -> NDArray[np.int64]:
+        if self._judged_span_us is None:
+            return np.arange(0)
+        first_us, last_us = self._judged_span_us
+        return np.arange(first_us // self._slot_us, last_us // self._slot_us + 1)
+
+    def _cover(self, first_us: int, last_us: int) -> None:
+        """Widen the slots until they reach over these times as well."""
+        if self._judged_span_us is not None:
+            first_us = min(first_us, self._judged_span_us[0])
+            last_us = max(last_us, self._judged_span_us[1])
+        slot_us = next(us for us in _SLOT_WIDTHS_US if last_us // us - first_us // us < SLOTS)
+        if slot_us != self._slot_us:
+            slots = self._slots()
+            wider = slots * self._slot_us // slot_us
+            merged = np.zeros_like(self._vectors)
+            np.add.at(merged.T, wider % SLOTS, self._vectors.T[slots % SLOTS])
+            self._vectors, self._slot_us = merged, slot_us
+        self._judged_span_us = first_us, last_us
+
+    def _figures(self, row: int, detail: TurbineDetail, alerts: list[Alert]) -> Figures:
+        counts = self._judgements[row]
+        return Figures(
+            rose=self._roses[row],
+            trend=self._trend(row),
+            slot_us=self._slot_us,
+            statistic="circular mean",
+            curve=detail.curve,
+            recent=detail.recent,
+            alerts=alerts,
+            judgements={reason: int(counts[reason]) for reason in Judgement if counts[reason]},
+        )
+
+    def _trend(self, row: int) -> Table:
+        slots = self._slots()
+        vectors = self._vectors[row, slots % SLOTS]
+        filled = vectors != 0
+        trend = np.empty(filled.sum(), TREND)
+        trend["time_us"] = slots[filled] * self._slot_us
+        trend["residual_deg"] = np.angle(vectors[filled], deg=True)
+        return trend
+
+
+def _with_rows(table: NDArray[Any], added: int) -> NDArray[Any]:
+    return np.concatenate([table, np.zeros((added, *table.shape[1:]), table.dtype)])

@@ -1,0 +1,83 @@
+// Fetches this page again every few seconds and swaps <main>, without moving the reader.
+"use strict";
+
+const periodMs = 1000 * document.body.dataset.refreshS;
+const timeoutMs = 3 * periodMs;
+const updated = document.getElementById("updated");
+const unreachable = document.getElementById("unreachable");
+const pause = document.getElementById("pause");
+
+let shownAt = new Date();
+let shownHtml = document.querySelector("main").innerHTML;
+let paused = false;
+let timer;
+
+// The rows and cards that are on the screen, and how far down it each one is.
+function placesInView() {
+  return [...document.querySelectorAll("[data-place], h2")]
+    .map((element) => ({ id: element.id, box: element.getBoundingClientRect() }))
+    .filter(({ box }) => box.bottom > 0 && box.top < innerHeight)
+    .sort((a, b) => Math.abs(a.box.top) - Math.abs(b.box.top));
+}
+
+function show(page) {
+  const main = page.querySelector("main");
+  document.title = page.title;
+  if (main.innerHTML === shownHtml) return;
+  shownHtml = main.innerHTML;
+  // A reader at the very top stays there, and so sees what is new.
+  const places = scrollY > 0 ? placesInView() : [];
+  const focusId = document.activeElement.id;
+  document.querySelector("main").replaceWith(main);
+  const place = places.find(({ id }) => document.getElementById(id));
+  if (place) {
+    scrollBy(0, document.getElementById(place.id).getBoundingClientRect().top - place.box.top);
+  }
+  document.getElementById(focusId)?.focus({ preventScroll: true });
+}
+
+function showState(reachable) {
+  const time = shownAt.toLocaleTimeString();
+  updated.textContent = `${paused ? "Paused at" : "Updated"} ${time}`;
+  const warning = reachable
+    ? ""
+    : `Cannot reach the monitor. This is how things stood at ${shownAt.toLocaleString()}. Still trying.`;
+  // Writing the same words again would make a screen reader repeat them.
+  if (unreachable.textContent !== warning) unreachable.textContent = warning;
+  if (!reachable) document.title = "Unreachable · vanewatch";
+}
+
+async function refresh() {
+  if (paused || document.hidden) return;
+  try {
+    const signal = AbortSignal.timeout(timeoutMs);
+    const response = await fetch(location.href, { cache: "no-store", signal });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    // A proxy's error or login page is not the monitor either.
+    if (!response.ok || !page.body.dataset.refreshS) throw new Error(response.statusText);
+    if (!paused) {
+      show(page);
+      shownAt = new Date();
+    }
+    showState(true);
+  } catch {
+    showState(false);
+  }
+  refreshIn(periodMs);
+}
+
+function refreshIn(delayMs) {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, delayMs);
+}
+
+pause.hidden = false;
+pause.addEventListener("click", () => {
+  paused = !paused;
+  pause.textContent = paused ? "Resume" : "Pause";
+  showState(true);
+  refreshIn(0);
+});
+document.addEventListener("visibilitychange", () => refreshIn(0));
+showState(true);
+refreshIn(periodMs);
