@@ -1,0 +1,135 @@
+"""JSON payloads: parsing within limits, and paths to fields."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from monitor.ingest.decoded import MAX_ITEMS, MAX_NESTING, Reason, Unusable, quote
+
+ABSENT: Any = object()
+
+_decode = msgspec.json.Decoder().decode
+_decode_leniently = json.JSONDecoder(
+    parse_int=lambda digits: int(digits) if len(digits) <= 20 else float(digits)
+).decode
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_ESCAPE = re.compile(rb"\\.")
+_STRING = re.compile(rb'"[^"]*"')
+_TOO_DEEP = f"the payload is nested more than {MAX_NESTING} levels deep"
+_PATHS_SHOWN = 16
+
+
+def parse(payload: bytes) -> Any:
+    try:
+        try:
+            document = _decode(payload)
+        except ValueError:
+            # NaN, Infinity and 1e999 are not JSON, but must cost only the item that holds them.
+            document = _decode_leniently(payload.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise Unusable(
+            Reason.NOT_UTF8, f"byte {error.start} is not UTF-8; the publisher must send UTF-8 JSON"
+        ) from None
+    except ValueError as error:
+        raise Unusable(
+            Reason.NOT_JSON,
+            f"{quote(payload[:100].decode(errors='replace'))} is not JSON ({error}); "
+            "set the publisher's format to JSON, or narrow the source's `topic`",
+        ) from None
+    except RecursionError:
+        raise Unusable(Reason.TOO_DEEP, _TOO_DEEP) from None
+    skeleton = payload.translate(_AS_BRACKETS, _NOT_STRUCTURE)
+    if len(skeleton) > 2 * MAX_NESTING and _too_deep(payload, skeleton):
+        raise Unusable(Reason.TOO_DEEP, _TOO_DEEP)
+    return document
+
+
+def _too_deep(payload: bytes, skeleton: bytes) -> bool:
+    """Measure on the brackets and quotes alone, which is far quicker than walking the document."""
+    if b"\\" in payload:
+        skeleton = _ESCAPE.sub(b"", payload).translate(_AS_BRACKETS, _NOT_STRUCTURE)
+    brackets = _STRING.sub(b"", skeleton.replace(b'""', b""))
+    for _ in range(MAX_NESTING):
+        brackets = brackets.replace(b"[]", b"")
+        if not brackets:
+            return False
+    return True
+
+
+def items_of(document: Any, path: str | None) -> list[Any]:
+    """The batch at `path`, else the payload's own array, else the payload as one item."""
+    batch = document if type(document) is list else [document]
+    if path is not None:
+        envelopes, batch = batch, []
+        for envelope in envelopes:
+            items = lookup(envelope, path)
+            if type(items) is not list:
+                batch.append(envelope)
+                continue
+            batch += [Enclosed(item, envelope) if type(item) is dict else item for item in items]
+    if len(batch) > MAX_ITEMS:
+        raise Unusable(
+            Reason.TOO_LARGE, f"a message may hold {MAX_ITEMS} items; send smaller batches"
+        )
+    return batch
+
+
+class Enclosed(msgspec.Struct, gc=False):
+    """An item of a batch. What it does not say itself, the object around the batch may."""
+
+    item: dict[str, Any]
+    envelope: Any
+
+
+def lookup(node: Any, path: str) -> Any:
+    """The value at a dotted path, or ABSENT. A key may hold dots, and a number indexes a list.
+
+    >>> lookup({"wind": [{"dir.avg": 206}]}, "wind.0.dir.avg")
+    206
+    """
+    if type(node) is Enclosed:
+        value = lookup(node.item, path)
+        return lookup(node.envelope, path) if value is ABSENT else value
+    while True:
+        if type(node) is dict and path in node:
+            return node[path]
+        key, dot, path = path.partition(".")
+        if type(node) is dict and key in node:
+            node = node[key]
+        elif type(node) is list and key.isdecimal() and int(key) < len(node):
+            node = node[int(key)]
+        else:
+            return ABSENT
+        if not dot:
+            return node
+
+
+def missing_field(item: Any, key: str, path: str) -> Unusable:
+    """The refusal of an item that lacks a field. It lists the paths that the item does have."""
+    node = item.item if type(item) is Enclosed else item
+    if type(node) is not dict:
+        return Unusable(
+            Reason.WRONG_TYPE,
+            f"expected an object with {path!r}, not {quote(node)}; if each topic carries one "
+            "value, put {tag} in the source's `topic` and name the `tags`",
+        )
+    paths = [quote(found) for found in islice(_paths(node, ""), _PATHS_SHOWN + 1)]
+    shown = ", ".join(paths[:_PATHS_SHOWN]) + (", ..." if len(paths) > _PATHS_SHOWN else "")
+    batch = ", and `fields.items` to the array that holds a batch" if "[]'" in shown else ""
+    return Unusable(
+        Reason.MISSING_FIELD,
+        f"no field {path!r} among {shown or 'none'}; set the source's `fields.{key}`{batch}",
+    )
+
+
+def _paths(node: dict[str, Any], prefix: str) -> Iterator[str]:
+    for key, value in node.items():
+        if type(value) is dict and value:
+            yield from _paths(value, f"{prefix}{key[:100]}.")
+        else:
+            yield prefix + key[:100] + ("[]" if type(value) is list else "")

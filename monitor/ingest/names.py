@@ -1,0 +1,45 @@
+"""Names of sites and turbines: which are valid, and how one becomes a topic level."""
+
+import re
+import unicodedata
+
+from monitor.engine.samples import MAX_NAME_LENGTH, WHOLE_SITE
+
+DEFAULT_SITE = "default"
+
+_ESCAPES = {"%": "%25", "/": "%2F", "+": "%2B", "#": "%23"}
+_ESCAPE_TABLE = str.maketrans(_ESCAPES)
+_CHARACTERS = {escape: character for character, escape in _ESCAPES.items()}
+_ESCAPE = re.compile("|".join(_CHARACTERS))
+
+
+def name_problem(name: str) -> str | None:
+    """Why this cannot name a site or a turbine, or None if it can.
+
+    >>> name_problem("Éolienne 3/B"), name_problem("T1\\n")
+    (None, 'holds a control character')
+    """
+    if len(name) > MAX_NAME_LENGTH:
+        return f"is longer than {MAX_NAME_LENGTH} characters"
+    if not name.strip():
+        return "is empty"
+    if name == WHOLE_SITE:
+        return "is reserved for a whole site's alerts"
+    # No-break and ideographic spaces are not "printable", but people's names for things have them.
+    if name.isprintable() or all(c.isprintable() or unicodedata.category(c) == "Zs" for c in name):
+        return None
+    return "holds a control character"
+
+
+def to_topic_level(name: str) -> str:
+    """A valid name as exactly one topic level.
+
+    >>> to_topic_level("WTG #3/B")
+    'WTG %233%2FB'
+    """
+    return name.translate(_ESCAPE_TABLE)
+
+
+def from_topic_level(level: str) -> str:
+    """Undo `to_topic_level`. Any other percent sign stays as it is."""
+    return _ESCAPE.sub(lambda match: _CHARACTERS[match[0]], level)

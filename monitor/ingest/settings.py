@@ -1,0 +1,148 @@
+"""How MQTT messages are read: the `[[sources]]` tables."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from monitor.ingest import patterns
+from monitor.ingest.names import DEFAULT_SITE, name_problem
+from monitor.ingest.units import AngleUnit, PowerUnit, SpeedUnit
+from monitor.ingest.zones import parse_zone
+
+# What a field or a tag can measure.
+QUANTITIES = ("speed", "direction", "nacelle", "vane", "power")
+SPARKPLUG_NAMESPACE = "spBv1.0"
+TIME_FORMATS = ("auto", "unix_s", "unix_ms", "unix_us", "unix_ns")
+
+
+class Quantities(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Where each measurement is. The angles that are named decide the kind of signal."""
+
+    speed: str | None = None
+    direction: str | None = None
+    nacelle: str | None = None
+    vane: str | None = None
+    power: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.direction and (self.nacelle or self.vane):
+            raise ValueError("name direction, or else nacelle, vane or both of those")
+        if len(set(self.named.values())) < len(self.named):
+            raise ValueError("two measurements have the same name")
+
+    @property
+    def named(self) -> dict[str, str]:
+        return {quantity: name for quantity in QUANTITIES if (name := getattr(self, quantity))}
+
+
+class Fields(Quantities, frozen=True, kw_only=True):
+    """Paths into a JSON payload, with a dot between levels."""
+
+    # The array that holds a batch.
+    items: str | None = None
+    time: str | None = None
+    site: str | None = None
+    turbine: str | None = None
+    quality: str | None = None
+    # For items that hold one tag each.
+    tag: str | None = None
+    value: str | None = None
+
+
+class Tags(Quantities, frozen=True, kw_only=True):
+    """Names of the tags, where each measurement travels by itself."""
+
+    pattern: str = "{tag}"
+
+
+class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    topic: str = "scada/{site}/{turbine}"
+    # Names for messages whose topic, tag and fields give none.
+    site: str = DEFAULT_SITE
+    turbine: str | None = None
+    fields: Fields = Fields()
+    tags: Tags | None = None
+    speed_unit: SpeedUnit = "m/s"
+    direction_unit: AngleUnit = "degrees"
+    power_unit: PowerUnit = "kW"
+    # One of TIME_FORMATS, or a strptime pattern.
+    time_format: str = "auto"
+    timezone: str = "UTC"
+    missing_values: tuple[float | str, ...] = (-9999.0, -999.0, 9999.0)
+    good_quality: tuple[bool | int | str, ...] = (True, 192, "good")
+    max_retained_age_s: Annotated[float, Meta(ge=0, le=1e10)] = 3600.0
+    # How far apart in time the tags of one sample may be.
+    max_age_s: Annotated[float, Meta(ge=0.001, le=86_400)] = 60.0
+    # "on_change": a tag keeps its value until it is sent again. Unset: so for Sparkplug only.
+    reporting: Literal["periodic", "on_change"] | None = None
+    # Lets the monitor write rebirth requests to Sparkplug edge nodes.
+    request_rebirth: bool = False
+
+    def __post_init__(self) -> None:
+        patterns.topic_filter(self.topic)
+        parse_zone(self.timezone)
+        _check_time_format(self.time_format)
+        for key, name in (("site", self.site), ("turbine", self.turbine)):
+            if name is not None and (problem := name_problem(name)):
+                raise ValueError(f"{key} {problem}")
+        captured = patterns.captures(self.topic)
+        if self.is_sparkplug:
+            self._check_sparkplug()
+        elif self.request_rebirth:
+            raise ValueError(f"request_rebirth needs a topic under {SPARKPLUG_NAMESPACE}/")
+        if self.tags is not None:
+            self._check_tags(self.tags)
+            captured += patterns.captures(self.tags.pattern)
+        elif "tag" in captured or self.fields.tag or self.fields.value or self.reporting:
+            raise ValueError(
+                "a source of tags needs their names: set tags.speed and tags.direction"
+            )
+        if not ("turbine" in captured or self.fields.turbine or self.turbine):
+            raise ValueError(
+                "nothing names the turbine: put {turbine} in topic or tags.pattern, "
+                "or set fields.turbine or turbine"
+            )
+
+    @property
+    def is_sparkplug(self) -> bool:
+        return self.topic.startswith(f"{SPARKPLUG_NAMESPACE}/")
+
+    @property
+    def on_change(self) -> bool:
+        return self.reporting == "on_change" if self.reporting else self.is_sparkplug
+
+    def _check_tags(self, tags: Tags) -> None:
+        if not (tags.speed and (tags.direction or tags.nacelle or tags.vane)):
+            raise ValueError("set tags.speed, and tags.direction, tags.nacelle or tags.vane")
+        if "tag" not in patterns.captures(tags.pattern):
+            raise ValueError("tags.pattern must capture {tag}")
+        for quantity in self.fields.named:
+            raise ValueError(f"fields.{quantity} has no use beside tags; set tags.{quantity}")
+
+    def _check_sparkplug(self) -> None:
+        if not re.fullmatch(r"[^/]+/(#|[^/]+/(#|\+/[^/]+(/[^/]+)?))", self.topic):
+            raise ValueError(
+                f"a Sparkplug topic looks like {SPARKPLUG_NAMESPACE}/GROUP/+/NODE/DEVICE, with + "
+                "for the message type, because births and deaths are needed as well as data"
+            )
+        if self.tags is None:
+            raise ValueError("name the Sparkplug metrics: set tags.speed and tags.direction")
+        if self.fields != Fields() or self.time_format != "auto":
+            raise ValueError("fields and time_format have no use in a Sparkplug source")
+
+
+def _check_time_format(time_format: str) -> None:
+    if time_format in TIME_FORMATS:
+        return
+    example = datetime(2016, 1, 23, 12, tzinfo=UTC)
+    try:
+        read = datetime.strptime(example.strftime(time_format), time_format)  # noqa: DTZ007
+    except (ValueError, re.error):
+        read = None
+    if read is None or read.date() != example.date():
+        raise ValueError(
+            f"time_format must be one of {', '.join(TIME_FORMATS)}, "
+            'or a pattern with a whole date, such as "%d.%m.%Y %H:%M:%S"'
+        )
