@@ -1,0 +1,66 @@
+"""The records from which a site is rebuilt: its last snapshot, and every call to it since.
+
+A journal record is the list of steps of one commit, and its key counts the commits.
+"""
+
+from typing import TYPE_CHECKING, TypeAlias
+
+from msgspec import Struct
+
+from monitor.engine.results import Output
+from monitor.engine.samples import Sample
+from monitor.engine.views import TurbineStatus
+
+if TYPE_CHECKING:
+    from monitor.engine.site import Site
+
+
+class _Step(Struct, array_like=True, tag=True, kw_only=True, gc=False):
+    site: str
+    # The ids of the alerts that it raised. A newer engine may raise others from the same step.
+    alerts: tuple[str, ...] = ()
+
+
+class Feed(_Step, kw_only=True):
+    now_us: int
+    samples: list[Sample]
+    # Positions in `samples`, with which `status` can count and need not run the engine.
+    refused: tuple[int, ...] = ()
+
+    def apply(self, site: "Site") -> Output:
+        return site.feed(self.samples, self.now_us)
+
+
+class Tick(_Step, kw_only=True):
+    quiet_us: int
+
+    def apply(self, site: "Site") -> Output:
+        return site.tick(self.quiet_us)
+
+
+class Accept(_Step, kw_only=True):
+    turbine: str
+
+    def apply(self, site: "Site") -> Output:
+        return site.accept(self.turbine)
+
+
+class Retire(_Step, kw_only=True):
+    turbine: str
+
+    def apply(self, site: "Site") -> Output:
+        return site.retire(self.turbine)
+
+
+Step: TypeAlias = Feed | Tick | Accept | Retire
+
+
+class SavedSite(Struct):
+    # The first journal record that is not yet part of it.
+    next_record: int
+    snapshot: bytes
+
+
+class SavedStatus(Struct):
+    next_record: int
+    turbines: list[TurbineStatus]

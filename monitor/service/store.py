@@ -1,0 +1,258 @@
+"""The state folder: one SQLite file of checksummed records, and a lock.
+
+Writes are staged in memory and reach the disk together in `commit`. A commit that fails keeps them
+staged, so that it can be tried again. A file is checked read-only before it is opened for writing.
+"""
+
+import enum
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+import msgspec
+
+from monitor.errors import UserError
+
+FILE_NAME = "state.sqlite"
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"vane")
+_WAL_LIMIT_BYTES = 16 * 2**20
+
+Key: TypeAlias = str | int
+T = TypeVar("T")
+
+
+class Shelf(enum.StrEnum):
+    """A table of records. Each has a key and a MessagePack body."""
+
+    FACTS = "facts"
+    SITES = "sites"
+    STATUSES = "statuses"
+    JOURNAL = "journal"
+    OUTBOX = "outbox"
+    DECODER = "decoder"
+    REPLIES = "replies"
+
+
+_NUMBERED = (Shelf.JOURNAL, Shelf.OUTBOX, Shelf.REPLIES)
+
+
+class WriteError(UserError):
+    """A commit failed, most often because the disk is full. Nothing of it was stored."""
+
+
+class Store:
+    def __init__(self, path: Path, database: sqlite3.Connection) -> None:
+        self.path = path
+        self._database = database
+        self._staged: dict[tuple[Shelf, Key], bytes | None] = {}
+        self._trims: dict[Shelf, int] = {}
+
+    def get(self, shelf: Shelf, key: Key, kind: type[T]) -> T | None:
+        """A committed record."""
+        query = f"SELECT key, checksum, body FROM {shelf} WHERE key = ?"
+        rows = list(self._checked(shelf, query, key))
+        return self._decode(shelf, rows[0][1], kind) if rows else None
+
+    def items(self, shelf: Shelf, kind: type[T]) -> Iterator[tuple[Key, T]]:
+        """The committed records in the order of their keys, read one at a time."""
+        query = f"SELECT key, checksum, body FROM {shelf} ORDER BY key"
+        for key, body in self._checked(shelf, query):
+            yield key, self._decode(shelf, body, kind)
+
+    def put(self, shelf: Shelf, key: Key, value: object) -> None:
+        self._staged[shelf, key] = msgspec.msgpack.encode(value)
+
+    def delete(self, shelf: Shelf, key: Key) -> None:
+        self._staged[shelf, key] = None
+
+    def delete_below(self, shelf: Shelf, key: int) -> None:
+        self._trims[shelf] = key
+
+    def commit(self) -> None:
+        if not (self._staged or self._trims):
+            return
+        execute = self._database.execute
+        try:
+            execute("BEGIN IMMEDIATE")
+            for (shelf, key), body in self._staged.items():
+                if body is None:
+                    execute(f"DELETE FROM {shelf} WHERE key = ?", (key,))
+                else:
+                    row = (key, _checksum(key, body), body)
+                    execute(f"REPLACE INTO {shelf} VALUES (?, ?, ?)", row)
+            for shelf, key in self._trims.items():
+                execute(f"DELETE FROM {shelf} WHERE key < ?", (key,))
+            execute("COMMIT")
+        except sqlite3.Error as error:
+            with suppress(sqlite3.Error):
+                self._database.rollback()
+            if not isinstance(error, sqlite3.OperationalError):
+                raise self.damaged(str(error)) from None
+            # This lets the next attempt reuse the log's space.
+            with suppress(sqlite3.Error):
+                execute("PRAGMA wal_checkpoint(PASSIVE)")
+            raise WriteError(f"cannot write the state {self.path}: {error}") from None
+        self._staged.clear()
+        self._trims.clear()
+
+    def size_bytes(self) -> int:
+        size = 0
+        for file in (self.path, _log_of(self.path)):
+            with suppress(OSError):
+                size += file.stat().st_size
+        return size
+
+    def damaged(self, cause: str) -> UserError:
+        return UserError(
+            f"the state {self.path} is damaged ({cause}) and was left as it is. "
+            "Restore the folder from a backup, or move it away to start afresh."
+        )
+
+    def check_format(self) -> None:
+        [(application,)] = self._rows("PRAGMA application_id")
+        [(version,)] = self._rows("PRAGMA user_version")
+        if application != _APPLICATION_ID:
+            raise self.damaged("it is not a vanewatch state")
+        if version > FORMAT_VERSION:
+            raise UserError(
+                f"the state {self.path} has format {version}, newer than this vanewatch reads "
+                f"({FORMAT_VERSION}), and was left as it is. Upgrade, or use another --state."
+            )
+
+    def check_records(self) -> None:
+        if list(self._rows("PRAGMA quick_check(1)")) != [("ok",)]:
+            raise self.damaged("SQLite's own check fails")
+        for shelf in Shelf:
+            for _ in self._checked(shelf, f"SELECT key, checksum, body FROM {shelf} ORDER BY key"):
+                pass
+
+    def _rows(self, query: str, *arguments: Key) -> Iterator[sqlite3.Row]:
+        try:
+            # Not `yield from`, which would close the cursor after the database, and fail.
+            for row in self._database.execute(query, arguments):  # noqa: UP028
+                yield row
+        except UnicodeError:
+            raise self.damaged("its schema is not text") from None
+        except sqlite3.Error as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(
+                ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_BUSY")
+            ):
+                raise _unusable(self.path.parent, error) from None
+            raise self.damaged(str(error)) from None
+
+    def _checked(self, shelf: Shelf, query: str, *arguments: Key) -> Iterator[tuple[Key, bytes]]:
+        for key, checksum, body in self._rows(query, *arguments):
+            if not isinstance(body, bytes) or checksum != _checksum(key, body):
+                raise self.damaged(f"the record {key!r} in {shelf} fails its checksum")
+            yield key, body
+
+    def _decode(self, shelf: Shelf, body: bytes, kind: type[T]) -> T:
+        try:
+            return msgspec.msgpack.decode(body, type=kind)
+        except msgspec.DecodeError as error:
+            raise self.damaged(f"a record in {shelf} cannot be read: {error}") from None
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Store]:
+    """One consistent view of the state, whether or not a monitor is writing to it."""
+    path = folder / FILE_NAME
+    with ExitStack() as stack:
+        try:
+            if not path.exists():
+                raise UserError(f"there is no state in {folder}; give the monitor's --state folder")
+            database = stack.enter_context(closing(_connect(path, "ro")))
+            database.execute("BEGIN")
+        except (OSError, sqlite3.Error) as error:
+            raise _unusable(folder, error) from None
+        store = Store(path, database)
+        store.check_format()
+        yield store
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Store]:
+    """Lock and check the state in `folder`, or make a new one."""
+    path = folder / FILE_NAME
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(_locked(folder))
+            if not path.exists():
+                _create(path)
+            with reading(folder) as stored:
+                stored.check_records()
+            database = stack.enter_context(closing(_connect(path, "rw")))
+            database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = FULL")
+            database.execute("PRAGMA secure_delete = OFF")
+            database.execute(f"PRAGMA journal_size_limit = {_WAL_LIMIT_BYTES}")
+        except (OSError, sqlite3.Error) as error:
+            raise _unusable(folder, error) from None
+        yield Store(path, database)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """SQLite's own file lock works on every system, and ends with the process that holds it."""
+    with closing(_connect(folder / "lock", "rwc", timeout_s=1.0)) as lock:
+        try:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise UserError(
+                f"the state in {folder} is in use by another vanewatch. "
+                "Stop that one, or give this one its own --state folder."
+            ) from None
+        yield
+
+
+def _create(path: Path) -> None:
+    """Build the file under another name, so that an empty state file can only mean damage."""
+    if _log_of(path).exists():
+        raise UserError(
+            f"the state {path} is missing, but its log {_log_of(path).name} is there. "
+            "Restore the folder from a backup, or move it away to start afresh."
+        )
+    draft = path.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    with closing(_connect(draft, "rwc")) as database:
+        database.execute("PRAGMA journal_mode = OFF")
+        database.execute("BEGIN")
+        database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for shelf in Shelf:
+            key = "INTEGER" if shelf in _NUMBERED else "TEXT"
+            columns = f"key {key} PRIMARY KEY, checksum INTEGER, body BLOB"
+            database.execute(f"CREATE TABLE {shelf} ({columns})")
+        database.execute("COMMIT")
+        database.execute("PRAGMA journal_mode = WAL")
+    draft.rename(path)
+
+
+def _connect(path: Path, mode: str, timeout_s: float = 10.0) -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, timeout=timeout_s, isolation_level=None, uri=True)
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def _checksum(key: Key, body: bytes) -> int:
+    return zlib.crc32(body, zlib.crc32(str(key).encode()))
+
+
+def _unusable(folder: Path, error: Exception) -> UserError:
+    cause = error.strerror if isinstance(error, OSError) else error
+    return UserError(
+        f"cannot use the state folder {folder} ({cause}). "
+        "It must be a folder that this user can write, with free space; see --state."
+    )

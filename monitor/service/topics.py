@@ -1,0 +1,38 @@
+"""The monitor's own topics. Names are escaped, so that each stays one level."""
+
+from monitor.engine.results import Alert
+from monitor.engine.samples import WHOLE_SITE
+from monitor.ingest.names import to_topic_level
+
+ROOT = "vanewatch/"
+CONTROL = f"{ROOT}control/"
+BROKER_DROPPED = "$SYS/broker/publish/messages/dropped"
+
+
+def _place(site: str, turbine: str | None) -> str:
+    level = WHOLE_SITE if turbine is None else to_topic_level(turbine)
+    return f"{to_topic_level(site)}/{level}"
+
+
+def alert(alert: Alert) -> str:
+    return f"{ROOT}alerts/{_place(alert.site, alert.turbine)}/{alert.first_kind}"
+
+
+def outliers(site: str, turbine: str) -> str:
+    return f"{ROOT}outliers/{_place(site, turbine)}"
+
+
+def state(site: str, turbine: str | None) -> str:
+    return f"{ROOT}state/{_place(site, turbine)}"
+
+
+def status(instance: str) -> str:
+    return f"{ROOT}status/{instance}" if instance else f"{ROOT}status"
+
+
+def control(site: str, turbine: str, action: str) -> str:
+    return f"{CONTROL}{_place(site, turbine)}/{action}"
+
+
+def reply(site: str, turbine: str) -> str:
+    return f"{ROOT}replies/{_place(site, turbine)}"

@@ -1,0 +1,104 @@
+"""A paho client for a loop of our own, which reads and writes its socket in bulk.
+
+paho makes three system calls to read a message and one to acknowledge it. Beside their own cost,
+each gives up the interpreter lock to whichever thread is rendering a page. Buffering needs two of
+paho's private hooks, and this file is the only place that touches them.
+"""
+
+import io
+import socket
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import MQTTErrorCode
+
+_CHUNK_BYTES = 64 * 1024
+_NOT_NOW = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+
+
+class Wire:
+    """Stands in for paho's socket. Only `fill`, `flush` and `close` touch the real one."""
+
+    def __init__(self, real: socket.socket) -> None:
+        real.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.unsent = bytearray()
+        self.ended = False
+        self.error: OSError | None = None
+        self._real = real
+        self._received = io.BytesIO()
+        self._received_size = 0
+
+    def fill(self, limit_bytes: int) -> bool:
+        """Take what has arrived, and say if anything had. Read it all before filling again."""
+        chunks = []
+        size = 0
+        try:
+            # A chunk is larger than a TLS record, so nothing stays hidden from `select`.
+            while size < limit_bytes and not self.ended:
+                chunks.append(chunk := self._real.recv(_CHUNK_BYTES))
+                size += len(chunk)
+                self.ended = not chunk
+        except _NOT_NOW:
+            pass
+        except OSError as error:
+            self.ended, self.error = True, error
+        self._received, self._received_size = io.BytesIO(b"".join(chunks)), size
+        return size > 0
+
+    def has_unread(self) -> bool:
+        return self._received.tell() < self._received_size
+
+    def hurry_sender(self) -> None:
+        """A broker that uses Nagle's algorithm sends no more until TCP acknowledges the last."""
+        if hasattr(socket, "TCP_QUICKACK"):
+            with suppress(OSError):
+                self._real.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+
+    def flush(self) -> None:
+        try:
+            while self.unsent:
+                del self.unsent[: self._real.send(self.unsent)]
+        except _NOT_NOW:
+            pass
+        except OSError:
+            self.unsent.clear()  # reading will find the end, and its cause
+
+    def recv(self, size: int) -> bytes:
+        if data := self._received.read(size):
+            return data
+        raise BlockingIOError
+
+    def send(self, data: bytes) -> int:
+        self.unsent += data
+        return len(data)
+
+    def close(self) -> None:
+        self.flush()
+        self.ended = True
+        self._real.close()
+
+    def fileno(self) -> int:
+        return self._real.fileno()
+
+    def setblocking(self, flag: bool) -> None:
+        self._real.setblocking(flag)
+
+
+class WireClient(Client):
+    wire: Wire
+    on_pong: Callable[[], None]
+
+    def ping(self) -> None:
+        self.wire.send(b"\xc0\x00")
+
+    def _create_socket(self) -> Any:
+        real: Any = super()._create_socket()
+        self.wire = Wire(real)
+        return self.wire
+
+    def _handle_pingresp(self) -> MQTTErrorCode:
+        self.on_pong()
+        return super()._handle_pingresp()
