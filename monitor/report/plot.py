@@ -1,5 +1,6 @@
 """Pictures of the batch methods' results, for `vanewatch outliers --plot`."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias, cast
@@ -8,6 +9,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.projections.polar import PolarAxes
 from numpy.typing import NDArray
 
@@ -57,7 +59,9 @@ def plot_outliers(
     """Write the circular plot, and the fit beside it if there is one. `rows` label the outliers."""
     check_plot_path(path)
     # Without this, a file name with two dollar signs would be set as a formula.
-    with mpl.rc_context({"text.parse_math": False}):
+    with mpl.rc_context({"text.parse_math": False}), warnings.catch_warnings():
+        # The bundled font lacks some scripts. That can spoil only the file name in the title.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = draw_outliers(directions_deg, flagged, rows, title, median_deg, cutoff_deg, fit)
         try:
             figure.savefig(path, dpi=150)
@@ -74,7 +78,8 @@ def draw_outliers(
     cutoff_deg: float | None = None,
     fit: Fit | None = None,
 ) -> Figure:
-    figure = Figure(figsize=(12, 5.8) if fit else (6.4, 6.8), layout="constrained")
+    layout = ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.1)
+    figure = Figure(figsize=(12, 5.8) if fit else (6.4, 6.8), layout=layout)
     figure.suptitle(f"{title}: {flagged.sum():,} of {len(flagged):,} flagged", weight="bold")
     grid = figure.add_gridspec(1, 2, width_ratios=(5, 6)) if fit else figure.add_gridspec()
     circle = cast(PolarAxes, figure.add_subplot(grid[0], projection="polar"))
@@ -94,13 +99,14 @@ def _draw_circle(
     axes.set_theta_zero_location("N")
     axes.set_theta_direction(-1)
     axes.set_thetagrids(range(0, 360, 45), ["N", "45°", "E", "135°", "S", "225°", "W", "315°"])
-    axes.set(ylim=(0, 1.65), yticks=[])
+    axes.set_axisbelow(True)
     axes.grid(color=_GRID)
     axes.spines["polar"].set_visible(False)
     axes.plot(np.linspace(0, 2 * np.pi, 361), np.ones(361), color=_INK, linewidth=0.8)
 
     stacks = np.rint(directions_deg / _STACK_DEG).astype(np.intp) % (360 // _STACK_DEG)
     angles, levels, each = _stack(stacks[~flagged], _TALLEST_STACK)
+    axes.set(ylim=(0, 1.12 + 0.043 * levels.max(initial=0)), yticks=[])
     label = "Sample" if each == 1 else f"Up to {each:,} samples"
     axes.scatter(angles, 1.04 + 0.043 * levels, s=16, color=_SAMPLE, linewidths=0, label=label)
     angles, levels, each = _stack(stacks[flagged], _TALLEST_STACK // 2)
@@ -136,7 +142,7 @@ def _draw_median(axes: PolarAxes, median_deg: float, cutoff_deg: float | None) -
         label = f"Within the cut-off, ±{cutoff_deg:.1f}°"
         axes.fill_between(arc, 0, 1, color="#e4edf6", zorder=0, label=label)
         for edge in arc[[0, -1]]:
-            axes.plot([edge, edge], [0, 1], color=_INK, linewidth=0.8, linestyle="--")
+            axes.plot([edge, edge], [0, 1], color=_SAMPLE, linewidth=0.8, linestyle="--")
 
 
 def _draw_fit(

@@ -1,5 +1,8 @@
 """Made-up engine views, to put any situation on the page without running the engine."""
 
+import re
+from html import unescape
+
 import numpy as np
 
 from monitor.engine.results import Alert
@@ -64,10 +67,15 @@ def detail(incidents=(), hours=HOURS):
     return TurbineDetail(recent, trend, curve, list(incidents))
 
 
-def page(statuses, query="", site_incidents=(), notices=(), hours=HOURS):
+def text(html):
+    """What a reader sees, on one line."""
+    return " ".join(unescape(re.sub("<[^>]*>", " ", html.split("<main>")[1])).split())
+
+
+def page(statuses, query="", site_incidents=(), notices=(), hours=HOURS, past=()):
     incidents = {(each.site, each.turbine): each.incidents for each in statuses}
 
     def details(keys):
-        return {key: detail(incidents[key], hours) for key in keys}
+        return {key: detail([*past, *incidents[key]], hours) for key in keys}
 
     return "".join(live_page(query, statuses, site_incidents, details, notices=notices))

@@ -1,4 +1,4 @@
-// Fetches this page again every few seconds and swaps <main>, without moving the reader.
+// Fetches this page again every few seconds and updates <main>, without moving the reader.
 "use strict";
 
 const periodMs = 1000 * document.body.dataset.refreshS;
@@ -8,7 +8,7 @@ const unreachable = document.getElementById("unreachable");
 const pause = document.getElementById("pause");
 
 let shownAt = new Date();
-let shownHtml = document.querySelector("main").innerHTML;
+let reachable = true;
 let paused = false;
 let timer;
 
@@ -20,28 +20,36 @@ function placesInView() {
     .sort((a, b) => Math.abs(a.box.top) - Math.abs(b.box.top));
 }
 
+// Replaces only what differs, so that selected text and a screen reader's position survive.
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  const children = [...fresh.childNodes];
+  if (old.childNodes.length === children.length && old.cloneNode().isEqualNode(fresh.cloneNode())) {
+    [...old.childNodes].forEach((child, index) => patch(child, children[index]));
+  } else {
+    old.replaceWith(fresh);
+  }
+}
+
 function show(page) {
-  const main = page.querySelector("main");
   document.title = page.title;
-  if (main.innerHTML === shownHtml) return;
-  shownHtml = main.innerHTML;
   // A reader at the very top stays there, and so sees what is new.
   const places = scrollY > 0 ? placesInView() : [];
   const focusId = document.activeElement.id;
-  document.querySelector("main").replaceWith(main);
+  patch(document.querySelector("main"), page.querySelector("main"));
   const place = places.find(({ id }) => document.getElementById(id));
   if (place) {
     scrollBy(0, document.getElementById(place.id).getBoundingClientRect().top - place.box.top);
   }
-  document.getElementById(focusId)?.focus({ preventScroll: true });
+  if (focusId) document.getElementById(focusId)?.focus({ preventScroll: true });
 }
 
-function showState(reachable) {
+function showState() {
   const time = shownAt.toLocaleTimeString();
   updated.textContent = `${paused ? "Paused at" : "Updated"} ${time}`;
   const warning = reachable
     ? ""
-    : `Cannot reach the monitor. This is how things stood at ${shownAt.toLocaleString()}. Still trying.`;
+    : `Cannot reach the monitor. This is how things stood on ${shownAt.toLocaleString()}.`;
   // Writing the same words again would make a screen reader repeat them.
   if (unreachable.textContent !== warning) unreachable.textContent = warning;
   if (!reachable) document.title = "Unreachable · vanewatch";
@@ -59,10 +67,11 @@ async function refresh() {
       show(page);
       shownAt = new Date();
     }
-    showState(true);
+    reachable = true;
   } catch {
-    showState(false);
+    reachable = false;
   }
+  showState();
   refreshIn(periodMs);
 }
 
@@ -75,9 +84,9 @@ pause.hidden = false;
 pause.addEventListener("click", () => {
   paused = !paused;
   pause.textContent = paused ? "Resume" : "Pause";
-  showState(true);
+  showState();
   refreshIn(0);
 });
 document.addEventListener("visibilitychange", () => refreshIn(0));
-showState(true);
+showState();
 refreshIn(periodMs);

@@ -1,0 +1,88 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.engine.times import DAY_US, HOUR_US
+from monitor.engine.views import CURVE, RECENT, TREND
+from monitor.report import charts
+from monitor.report.figures import live_figures
+from tests.report.fleets import NOW_US, detail
+
+
+def rose_of(directions_deg, flagged=False):
+    recent = np.zeros(len(directions_deg), RECENT)
+    recent["direction_deg"], recent["speed_mps"], recent["flagged"] = directions_deg, 6, flagged
+    return charts.rose(live_figures(replace(detail(), recent=recent)))
+
+
+def timeline_of(hours, residuals_deg, span_us=(0, 10 * HOUR_US)):
+    trend = np.array(list(zip(np.multiply(hours, HOUR_US), residuals_deg, strict=True)), TREND)
+    return charts.timeline(live_figures(replace(detail(), trend=trend)), [], *span_us)
+
+
+def line_of(residuals_deg):
+    curve = np.array(list(enumerate(residuals_deg)), CURVE)
+    return charts.fit(live_figures(replace(detail(), curve=curve))).line
+
+
+def numbers(path):
+    return [float(number) for number in re.findall(r"-?[\d.]+", path)]
+
+
+def test_directions_either_side_of_north_make_one_petal_and_a_northerly_median():
+    rose = rose_of([358, 359, 360, 1, 2, np.nan])
+    assert (rose.median_deg, rose.samples) == (0, 5)
+    assert rose.petals[-1].count("z") == 1
+
+
+@given(st.lists(st.integers(-60, 60), min_size=1), st.integers(0, 359))
+def test_the_median_turns_with_the_samples(spread_deg, turn_deg):
+    median_deg = rose_of((np.array(spread_deg) + turn_deg) % 360).median_deg
+    assert abs((median_deg - turn_deg + 180) % 360 - 180 - np.median(spread_deg)) <= 0.5
+
+
+def test_opposite_directions_have_no_median():
+    assert rose_of([90, 270]).median_deg is None
+
+
+def test_a_flag_in_the_east_is_drawn_to_the_right():
+    rose = rose_of([0, 0, 90], flagged=[False, False, True])
+    x, y = numbers(rose.flags)[:2]
+    assert rose.flagged == 1
+    assert x > charts.ROSE_RADIUS
+    assert abs(y) < 2
+
+
+def test_residuals_across_the_wrap_are_unjoined_dots_at_both_edges():
+    dots = timeline_of([0, 1, 2], [179, -179, 179]).dots
+    assert re.fullmatch(r"(m-?\d+ -?\d+h0){3}", dots)
+    heights = np.cumsum(numbers(dots)[1::3]) / charts.HEIGHT
+    assert heights == pytest.approx([0.04, 0.96, 0.04], abs=0.01)
+
+
+def test_hours_without_a_verdict_are_marked():
+    assert timeline_of([0, 1, 5, 6], [0, 0, 0, 0]).not_judged == "M120 0H300M420 0H600"
+
+
+@pytest.mark.parametrize(
+    ("residuals_deg", "pen"),
+    [
+        ([-2, -1, 1, 2], "MLLL"),
+        ([358, 359, 1, 2], "MLLL"),
+        ([175, 179, -179, -175], "MLML"),
+        ([1, 2, np.nan, 2, 1], "MLML"),
+    ],
+)
+def test_the_fit_lifts_the_pen_at_the_wrap_and_where_unknown(residuals_deg, pen):
+    assert "".join(re.findall("[ML]", line_of(residuals_deg))) == pen
+
+
+@given(st.floats(np.log(HOUR_US / 6), np.log(7000 * 365 * DAY_US)))
+def test_any_span_gets_a_few_time_labels(log_span):
+    ticks = timeline_of([0], [0], (NOW_US, NOW_US + int(np.exp(log_span)))).ticks
+    assert 1 <= len(ticks) <= 5
+    assert all(0 <= tick.percent <= 100 for tick in ticks)
