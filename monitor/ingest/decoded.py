@@ -36,9 +36,41 @@ class Reason(enum.StrEnum):
     NO_BIRTH = "no_birth"
     SEQUENCE_GAP = "sequence_gap"
     STATE_FULL = "state_full"
+    INTERNAL_ERROR = "internal_error"
 
 
 REASONS = tuple(reason.value for reason in Reason)
+
+
+_REFUSAL_ADVICE = {
+    "missing_value": "the speed, or in wind the angle, is null or NaN; check the sensor",
+    "not_finite": "the speed or the angle is infinite; check the sender",
+    "out_of_range": (
+        "the speed or the angle is impossible; check the source's `speed_unit` and "
+        "`missing_values`, and map a nacelle position as `nacelle` and a vane angle as `vane`"
+    ),
+    "duplicate": (
+        "the turbine has a sample of this time already; check that the sender's clock runs, "
+        "and that the source's `topic` or `fields.turbine` tells the turbines apart"
+    ),
+    "late": (
+        "the site has judged later data already; check the sender's clock, the source's "
+        "`timezone` and `detection.max_wait_s`, and send older history to a new `--state`"
+    ),
+    "future": (
+        "the time is ahead of this machine's clock; check both clocks, "
+        "and the source's `timezone` and `time_format`"
+    ),
+    "too_many_turbines": (
+        "the limit of turbines is reached; check the names, "
+        "`detection.max_turbines_per_site` and `service.max_turbines`"
+    ),
+}
+
+
+def refusal_advice(reason: str) -> str:
+    """The cause and the setting to change, for a sample that the engine refuses."""
+    return _REFUSAL_ADVICE.get(reason, "run `vanewatch inspect` to see how messages are read")
 
 
 class Rejection(Struct, frozen=True, gc=False):

@@ -1,64 +1,184 @@
-"""MQTT messages to samples, by the mappings in `[[sources]]`."""
+"""MQTT messages to samples, by the mappings in `[[sources]]`. No I/O and no clock."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 from msgspec.structs import force_setattr
 
 from monitor.engine.samples import Sample
 from monitor.engine.settings import DetectionSettings
+from monitor.engine.times import HOUR_US, SECOND_US
 from monitor.ingest import patterns
+from monitor.ingest.clock import MAX_AHEAD_US
 from monitor.ingest.decoded import (
     MAX_ADDRESS_LENGTH,
     MAX_PAYLOAD_BYTES,
     Decoded,
     Reason,
+    Rejection,
     Unusable,
 )
-from monitor.ingest.json_payload import parse
+from monitor.ingest.joins.base import Now
+from monitor.ingest.reader import Address, Reader
 from monitor.ingest.records import RecordReader
 from monitor.ingest.settings import SourceSettings
+from monitor.ingest.sparkplug.metrics import MetricReader
+from monitor.ingest.sparkplug.sessions import Sessions
+from monitor.ingest.tags import TagReader
+
+_MAX_ROUTES = 200_000
+# Ticks that are further apart than this show that the monitor was not listening in between.
+_PAUSE_US = 10 * SECOND_US
+_DEFAULT_CALM_MPS = DetectionSettings().calm_below_mps
+
+log = logging.getLogger(__name__)
+
+
+class _Route(NamedTuple):
+    """The sources that read a topic. None for `sparkplug` if no such source follows its node."""
+
+    json: list[tuple[Reader, Address]]
+    sparkplug: list[tuple[MetricReader, Address]] | None
 
 
 class Decoder:
+    """Reads messages in their order of arrival. No method raises, whatever it is given."""
+
     def __init__(
-        self,
-        sources: Sequence[SourceSettings],
-        calm_below_mps: float = DetectionSettings().calm_below_mps,
+        self, sources: Sequence[SourceSettings], calm_below_mps: float = _DEFAULT_CALM_MPS
     ) -> None:
-        self._readers = [RecordReader(source, calm_below_mps) for source in sources]
+        self._json: list[Reader] = [
+            (TagReader if source.tags else RecordReader)(source, calm_below_mps)
+            for source in sources
+            if not source.is_sparkplug
+        ]
+        self._sparkplug = [MetricReader(s, calm_below_mps) for s in sources if s.is_sparkplug]
+        self._sessions = Sessions(self._sparkplug)
+        readers = [*self._json, *self._sparkplug]
+        self._tag_readers = [reader for reader in readers if isinstance(reader, TagReader)]
+        self._tables = self._sessions.tables + [t for reader in readers for t in reader.tables]
         self.subscriptions = patterns.without_overlap(
-            patterns.topic_filter(source.topic) for source in sources
+            [patterns.topic_filter(reader.source.topic) for reader in self._json]
+            + [reader.subscription for reader in self._sparkplug]
         )
+        self._routes: dict[str, _Route] = {}
+        self._obsolete: list[str] = []
+        self._now: Now | None = None
+        self._tidied_us = 0
 
     def decode(
         self, topic: str, payload: bytes, received_us: int, retained: bool = False
     ) -> Decoded:
         out = Decoded()
         try:
-            if len(payload) > MAX_PAYLOAD_BYTES or len(topic) > MAX_ADDRESS_LENGTH:
-                raise Unusable(Reason.TOO_LARGE, "the message is too large")
-            for reader in self._readers:
-                if address := reader.address(topic):
-                    reader.read(address, parse(payload), received_us, retained, out)
+            if len(payload) > MAX_PAYLOAD_BYTES:
+                raise Unusable(
+                    Reason.TOO_LARGE,
+                    f"a payload may have {MAX_PAYLOAD_BYTES} bytes; send smaller batches",
+                )
+            json, sparkplug = self._routes.get(topic) or self._route(topic)
+            if sparkplug is not None:
+                self._sessions.read(topic, sparkplug, payload, received_us, retained, out)
+            elif len(json) == 1:
+                reader, address = json[0]
+                reader.read(address, payload, received_us, retained, out)
+            else:
+                out = _read_by_all(json, payload, received_us, retained)
         except Unusable as unusable:
             out.rejected.append(unusable.rejection)
-        _arrange(out.samples)
+        except Exception as error:
+            # The broker would deliver this message again after a crash, for ever.
+            log.debug("decoding failed", exc_info=True)
+            detail = f"{type(error).__name__} while decoding; please report this with the message"
+            out.rejected.append(Rejection(Reason.INTERNAL_ERROR, detail))
+        if len(out.samples) > 1:
+            _arrange(out.samples, received_us)
         return out
 
     def tick(self, now_us: int) -> Decoded:
-        return Decoded()
+        """End the waits that are over. Call it about once a second while messages can arrive."""
+        listened = self._now is not None and 0 <= now_us - self._now.wall_us <= _PAUSE_US
+        self._now = Now(now_us, self._now.listening_since_us if self._now and listened else now_us)
+        out = Decoded()
+        for reader in self._tag_readers:
+            reader.tick(self._now, out)
+        # Not before an hour of listening, in which whoever is alive has had time to speak.
+        if self._now.waited_us(self._tidied_us) >= HOUR_US:
+            self._tidied_us = now_us
+            for table in self._tables:
+                table.forget_idle(now_us)
+        return out
 
     def changes(self) -> dict[str, bytes | None]:
-        return {}
+        """The state to store (None: to delete) since the last call, with the same messages."""
+        changed: dict[str, bytes | None] = dict.fromkeys(self._obsolete)
+        self._obsolete.clear()
+        for table in self._tables:
+            changed |= table.changes()
+        return changed
 
     def restore(self, stored: Mapping[str, bytes]) -> None:
-        pass
+        """Take up stored state. That of a source whose mapping has changed is let go."""
+        for key, blob in stored.items():
+            tables = [table for table in self._tables if key.startswith(table.prefix)]
+            for table in tables:
+                table.restore(key, blob)
+            if not tables:
+                self._obsolete.append(key)
+        if self._obsolete:
+            log.info("a source's settings changed, so the tag values that it held are dropped")
+
+    def _route(self, topic: str) -> _Route:
+        if len(topic) > MAX_ADDRESS_LENGTH:
+            raise Unusable(Reason.TOO_LARGE, f"a topic may have {MAX_ADDRESS_LENGTH} characters")
+        if any(reader.nodes.fullmatch(topic) for reader in self._sparkplug):
+            route = _Route([], [(r, at) for r in self._sparkplug if (at := r.address(topic))])
+        else:
+            route = _Route([(r, at) for r in self._json if (at := r.address(topic))], None)
+            if not route.json:
+                topics = " or ".join(repr(r.source.topic) for r in (*self._json, *self._sparkplug))
+                raise Unusable(
+                    Reason.UNKNOWN_TOPIC, f"the topic is not like {topics}; set a source's `topic`"
+                )
+        if len(self._routes) >= _MAX_ROUTES:
+            self._routes.clear()
+        self._routes[topic] = route
+        return route
 
 
-def _arrange(samples: list[Sample]) -> None:
+def _read_by_all(
+    routes: list[tuple[Reader, Address]], payload: bytes, received_us: int, retained: bool
+) -> Decoded:
+    """Sources that share a topic each take their part. Only the best fit reports its faults."""
+    results = [Decoded() for _ in routes]
+    for (reader, address), out in zip(routes, results, strict=True):
+        try:
+            reader.read(address, payload, received_us, retained, out)
+        except Unusable as unusable:
+            out.rejected.append(unusable.rejection)
+    best = min(
+        results,
+        key=lambda out: (
+            out.ignored is not None,
+            sum(rejection.reason is Reason.MISSING_FIELD for rejection in out.rejected),
+        ),
+    )
+    best.samples = [sample for out in results for sample in out.samples]
+    return best
+
+
+def _arrange(samples: list[Sample], received_us: int) -> None:
+    """Put a message's samples in time order, and give each the span of its turbine's."""
     samples.sort(key=attrgetter("time_us"))
-    first = {(s.site, s.turbine): s.time_us for s in reversed(samples)}
-    last = {(s.site, s.turbine): s.time_us for s in samples}
-    for s in samples:
-        force_setattr(s, "batch_us", last[s.site, s.turbine] - first[s.site, s.turbine])
+    by_turbine: dict[tuple[str, str], list[Sample]] = {}
+    for sample in samples:
+        # The engine refuses a sample from the future, so the site must not wait longer for it.
+        if sample.time_us <= received_us + MAX_AHEAD_US:
+            by_turbine.setdefault((sample.site, sample.turbine), []).append(sample)
+    for batch in by_turbine.values():
+        span_us = batch[-1].time_us - batch[0].time_us
+        for sample in batch:
+            # These samples are new and not yet shared; a copy of each would cost far more.
+            force_setattr(sample, "batch_us", span_us)

@@ -109,6 +109,14 @@ def lookup(node: Any, path: str) -> Any:
             return node
 
 
+def required(item: Any, key: str, path: str) -> Any:
+    """The value at the path that `fields.<key>` gives."""
+    value = lookup(item, path)
+    if value is ABSENT:
+        raise missing_field(item, key, path)
+    return value
+
+
 def missing_field(item: Any, key: str, path: str) -> Unusable:
     """The refusal of an item that lacks a field. It lists the paths that the item does have."""
     node = item.item if type(item) is Enclosed else item

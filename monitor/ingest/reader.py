@@ -1,18 +1,24 @@
 """What the readers of records and of tags have in common."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import msgspec
 
 from monitor.ingest import patterns
 from monitor.ingest.clock import Clock
-from monitor.ingest.decoded import Decoded
-from monitor.ingest.json_payload import ABSENT, lookup, missing_field
+from monitor.ingest.decoded import Decoded, quote
+from monitor.ingest.json_payload import ABSENT, items_of, lookup, required
 from monitor.ingest.names import from_topic_level
 from monitor.ingest.settings import SourceSettings
 from monitor.ingest.state import StateTable
 from monitor.ingest.values import Values, checked_name
+
+_KEYS_OF_MEANING = (
+    *("topic", "site", "turbine", "only", "fields", "tags", "on_change"),
+    *("speed_unit", "direction_unit", "power_unit", "timezone"),
+)
 
 
 class Address(NamedTuple):
@@ -22,51 +28,68 @@ class Address(NamedTuple):
     turbine: str
     tag: str | None
 
+    def with_captures(self, captured: dict[str, str]) -> "Address":
+        names = {
+            key: name if key == "tag" else checked_name(key, name) for key, name in captured.items()
+        }
+        return self._replace(**names)
 
-class Reader:
+
+class Reader(ABC):
     """Reads the messages of one source."""
 
     def __init__(self, source: SourceSettings) -> None:
         self.source = source
-        # Stored state holds for one mapping, wherever that stands among the sources.
-        mapping = msgspec.structs.replace(source, request_rebirth=False)
+        # Stored values hold while they mean the same, wherever the source stands in the list.
+        mapping = [getattr(source, key) for key in _KEYS_OF_MEANING]
         self.state_name = hashlib.sha256(msgspec.json.encode(mapping)).hexdigest()[:12]
         self.values = Values(source)
         self.clock = Clock(source, f"clock-{self.state_name}")
         self.tables: list[StateTable[Any]] = [self.clock.last_local]
         self._topic = patterns.topic_matcher(source.topic)
 
+    @abstractmethod
+    def read(
+        self, address: Address, payload: bytes, received_us: int, retained: bool, out: Decoded
+    ) -> None:
+        """Add what a message holds to `out`. Unusable if none of it can be read."""
+
     def address(self, topic: str) -> Address | None:
         """None if the topic is not this source's."""
         match = self._topic.fullmatch(topic)
         if match is None:
             return None
-        found = {key: from_topic_level(level) for key, level in match.groupdict().items()}
-        names = {key: checked_name(key, found[key]) for key in ("site", "turbine") if key in found}
-        return Address(
-            names.get("site", self.source.site),
-            names.get("turbine", self.source.turbine or ""),
-            found.get("tag"),
+        given = Address(self.source.site, self.source.turbine or "", None)
+        return given.with_captures(
+            {key: from_topic_level(level) for key, level in match.groupdict().items()}
         )
 
-    def names_in(self, item: Any, address: Address) -> tuple[str, str]:
-        """The site and the turbine, from the fields if any are mapped to them."""
+    def _items(self, document: Any, out: Decoded) -> list[Any]:
+        items = items_of(document, self.source.fields.items)
+        for path, wanted in self.source.only.items():
+            kept = [item for item in items if lookup(item, path) == wanted]
+            if items and not kept:
+                found = lookup(items[0], path)
+                out.ignored = (
+                    f"{path!r} is {'absent' if found is ABSENT else quote(found)}, "
+                    f"and the source's `only` asks for {wanted!r}"
+                )
+            items = kept
+        return items
+
+    def _with_fields(self, address: Address, item: Any) -> Address:
+        """The address with the names that the item's own fields give."""
         fields = self.source.fields
-        site, turbine, _ = address
+        site, turbine, tag = address
         if fields.site:
             site = checked_name("site", required(item, "site", fields.site))
         if fields.turbine:
             turbine = checked_name("turbine", required(item, "turbine", fields.turbine))
-        return site, turbine
+        return Address(site, turbine, tag)
 
-    def read(
-        self, address: Address, document: Any, received_us: int, retained: bool, out: Decoded
-    ) -> None:
-        raise NotImplementedError
-
-
-def required(item: Any, key: str, path: str) -> Any:
-    value = lookup(item, path)
-    if value is ABSENT:
-        raise missing_field(item, key, path)
-    return value
+    def _raw_time(self, item: Any, usual_path: str) -> Any:
+        """None if there is none. A path that was set must be there, or a typo would go unseen."""
+        if path := self.source.fields.time:
+            return required(item, "time", path)
+        raw = lookup(item, usual_path)
+        return None if raw is ABSENT else raw

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from monitor.ingest import patterns
 from monitor.ingest.names import DEFAULT_SITE, name_problem
@@ -62,6 +62,8 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     # Names for messages whose topic, tag and fields give none.
     site: str = DEFAULT_SITE
     turbine: str | None = None
+    # Paths and the values that they must have. Other items are passed over.
+    only: dict[str, str | int | bool] = field(default_factory=dict)
     fields: Fields = Fields()
     tags: Tags | None = None
     speed_unit: SpeedUnit = "m/s"
@@ -129,8 +131,8 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             )
         if self.tags is None:
             raise ValueError("name the Sparkplug metrics: set tags.speed and tags.direction")
-        if self.fields != Fields() or self.time_format != "auto":
-            raise ValueError("fields and time_format have no use in a Sparkplug source")
+        if self.fields != Fields() or self.only or self.time_format != "auto":
+            raise ValueError("fields, only and time_format have no use in a Sparkplug source")
 
 
 def _check_time_format(time_format: str) -> None:

@@ -10,6 +10,8 @@ from monitor.ingest.json_payload import ABSENT
 from monitor.ingest.names import name_problem
 from monitor.ingest.settings import SourceSettings
 
+ANGLES = ("direction", "nacelle", "vane")
+
 _NO_VALUE = frozenset({"", "none", "null", "n/a"})
 
 
@@ -18,9 +20,7 @@ class Values:
         self.factors = {
             "speed": units.MPS_PER_UNIT[source.speed_unit],
             "power": units.KW_PER_UNIT[source.power_unit],
-        } | dict.fromkeys(
-            ("direction", "nacelle", "vane"), units.DEG_PER_UNIT[source.direction_unit]
-        )
+        } | dict.fromkeys(ANGLES, units.DEG_PER_UNIT[source.direction_unit])
         self.codes = frozenset(map(_comparable, source.missing_values))
         self._good = frozenset(map(_comparable, source.good_quality))
         self._compass = source.direction_unit == "compass"
@@ -92,3 +92,8 @@ def angle_of(angles: dict[str, float]) -> tuple[float, Signal]:
             "check the source's `direction_unit` and `missing_values`",
         )
     return total_deg, Signal.DIRECTION
+
+
+def is_calm(speed_mps: float, calm_below_mps: float) -> bool:
+    """Whether a sample may do without an angle."""
+    return speed_mps < calm_below_mps or speed_mps == 0

@@ -1,0 +1,1 @@
+"""Tags that travel apart, joined into samples."""

@@ -1,0 +1,88 @@
+"""What both kinds of join share."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from monitor.engine.samples import Sample
+from monitor.engine.times import SECOND_US
+from monitor.ingest.decoded import Decoded, Reason, Rejection, Unusable
+from monitor.ingest.settings import SourceSettings
+from monitor.ingest.values import ANGLES, angle_of, is_calm
+
+# Tags whose times are this close were taken in the same scan.
+SAME_SCAN_US = SECOND_US // 2
+# How long a sample that could be made already waits for the rest of its scan.
+GRACE_US = 2 * SECOND_US
+
+
+class Reading(Struct, array_like=True, gc=False):
+    """One value of one tag."""
+
+    quantity: str
+    time_us: int
+    # None for a value that was refused, and counted. It keeps its place, so that no older
+    # value stands in for it.
+    value: float | None
+    received_us: int
+    timed: bool = True
+    # The Sparkplug device that sent it.
+    origin: str = ""
+    # Whether it has been in a sample of its own scan, and whether it has had its outcome at all.
+    used: bool = False
+    settled: bool = False
+
+
+class Now(NamedTuple):
+    """The wall clock. Time in which the monitor was not listening is no time waited."""
+
+    wall_us: int
+    listening_since_us: int
+
+    def waited_us(self, since_us: int) -> int:
+        return self.wall_us - max(since_us, self.listening_since_us)
+
+
+def turbine_key(site: str, turbine: str) -> str:
+    # No valid name holds a line break.
+    return f"{site}\n{turbine}"
+
+
+class Join:
+    def __init__(self, source: SourceSettings, calm_below_mps: float) -> None:
+        assert source.tags is not None
+        self.tags = source.tags.named
+        self.angles = [quantity for quantity in self.tags if quantity in ANGLES]
+        self.max_age_us = round(source.max_age_s * SECOND_US)
+        self.same_scan_us = min(SAME_SCAN_US, self.max_age_us)
+        self.calm_below_mps = calm_below_mps
+
+    def emit(
+        self, key: str, time_us: int, timed: bool, scan: Mapping[str, Reading], out: Decoded
+    ) -> None:
+        """Make the sample of these readings, or say which one it lacks."""
+        site, turbine = key.split("\n")
+        values = {quantity: r.value for quantity, r in scan.items() if r.value is not None}
+        if len(values) < len(scan):
+            return
+        lacking = [quantity for quantity in ("speed", *self.angles) if quantity not in values]
+        if lacking and not is_calm(values.get("speed", math.nan), self.calm_below_mps):
+            out.rejected.append(Rejection(Reason.UNPAIRED, self.lacks(turbine, lacking[0])))
+            return
+        try:
+            angle_deg, signal = angle_of({q: values.get(q, math.nan) for q in self.angles})
+        except Unusable as unusable:
+            out.rejected.append(unusable.rejection)
+            return
+        power_kw = values.get("power", math.nan)
+        out.samples.append(
+            Sample(site, turbine, time_us, values["speed"], angle_deg, power_kw, signal, timed)
+        )
+
+    def lacks(self, turbine: str, quantity: str) -> str:
+        return (
+            f"{turbine!r} has no value of the tag {self.tags[quantity]!r} to join with; "
+            f"check the source's `tags.{quantity}`"
+        )

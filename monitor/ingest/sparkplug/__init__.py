@@ -1,0 +1,1 @@
+"""Sparkplug B, read as a listener that is no host application."""

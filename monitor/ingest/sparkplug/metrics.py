@@ -1,0 +1,87 @@
+"""One Sparkplug source: its metrics are tags."""
+
+from typing import Any, NamedTuple
+
+from monitor.ingest import patterns
+from monitor.ingest.decoded import Decoded, Reason, Unusable, quote
+from monitor.ingest.joins.base import Reading
+from monitor.ingest.joins.on_change import OnChangeJoin
+from monitor.ingest.reader import Address
+from monitor.ingest.settings import SourceSettings
+from monitor.ingest.sparkplug import wire
+from monitor.ingest.tags import TagReader
+
+
+class Report(NamedTuple):
+    """A birth or a data message, with its aliases resolved."""
+
+    origin: str
+    metrics: list[tuple[str, Any]]
+    # By name, from the birth. None if that was not seen.
+    signed_types: dict[str, int] | None
+    timestamp_ms: int
+    is_birth: bool
+    received_us: int
+    retained: bool
+
+
+class MetricReader(TagReader):
+    def __init__(self, source: SourceSettings, calm_below_mps: float) -> None:
+        super().__init__(source, calm_below_mps)
+        # Stored history is joined by itself, so that it never replaces the present values.
+        self._history = self._new_join("history", repeats=False)
+        self._on_change = [join for join in self._joins if isinstance(join, OnChangeJoin)]
+        # The whole edge node is followed, as its devices share one sequence and one death.
+        levels = [level for level in source.topic.split("/") if level != "#"]
+        node_pattern = "/".join([*levels, "+", "+", "+"][:4]) + "/#"
+        self.subscription = patterns.topic_filter(node_pattern)
+        self.nodes = patterns.topic_matcher(node_pattern)
+
+    def take(self, address: Address, report: Report, out: Decoded) -> set[str]:
+        """Read a report's metrics, and return the keys of the turbines that they belong to."""
+        present: list[tuple[str, Reading]] = []
+        history: list[tuple[str, Reading]] = []
+        for name, metric in report.metrics:
+            try:
+                if place := self._place(address, name):
+                    reading = self._from_metric(place, name, metric, report, out)
+                    (history if metric.is_historical else present).append((place[0], reading))
+            except Unusable as unusable:
+                out.rejected.append(unusable.rejection)
+        if report.metrics and not (present or history):
+            out.ignored = self._none_mapped([name for name, _ in report.metrics])
+        if report.is_birth:
+            # A birth is one state of the device, though each metric bears its last change's time.
+            present.sort(key=lambda pair: pair[1].time_us)
+            newest_us = {key: reading.time_us for key, reading in present}
+            for key, reading in present:
+                reading.time_us = newest_us[key]
+        self._add_all(self._history, history, out)
+        self._add_all(self._join, present, out)
+        return {key for key, _ in present + history}
+
+    def forget(self, key: str, origin: str, now_us: int, out: Decoded) -> None:
+        for join in self._on_change:
+            join.forget(key, origin, now_us, out)
+
+    def doubt(self, key: str, now_us: int, out: Decoded) -> None:
+        for join in self._on_change:
+            join.doubt(key, now_us, out)
+
+    def _from_metric(
+        self, place: tuple[str, str], name: str, metric: Any, report: Report, out: Decoded
+    ) -> Reading:
+        datatype = metric.datatype or (report.signed_types or {}).get(name, 0)
+        raw = None if metric.is_null else wire.value_of(metric, datatype)
+        if type(raw) is int and not datatype and report.signed_types is None:
+            raise Unusable(
+                Reason.NO_BIRTH,
+                f"only a birth says whether {quote(name)} is signed; restart the edge node, "
+                "or set the source's `request_rebirth`",
+            )
+        time_us = (metric.timestamp or report.timestamp_ms) * 1000 or None
+        reading = self._reading(
+            place, raw, wire.quality_of(metric), time_us, report.received_us, report.retained, out
+        )
+        reading.origin = report.origin
+        return reading

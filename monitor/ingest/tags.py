@@ -1,0 +1,182 @@
+"""Payloads in which each measurement is a tag of its own."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice
+from typing import Any, TypeAlias
+
+from monitor.ingest import patterns
+from monitor.ingest.clock import MAX_AHEAD_US
+from monitor.ingest.decoded import (
+    MAX_ADDRESS_LENGTH,
+    Decoded,
+    Reason,
+    Unusable,
+    quote,
+    refusal_advice,
+)
+from monitor.ingest.joins.base import Now, Reading, turbine_key
+from monitor.ingest.joins.on_change import OnChangeJoin
+from monitor.ingest.joins.periodic import PeriodicJoin
+from monitor.ingest.json_payload import ABSENT, Enclosed, lookup, missing_field, parse, required
+from monitor.ingest.reader import Address, Reader
+from monitor.ingest.settings import SourceSettings
+
+AnyJoin: TypeAlias = PeriodicJoin | OnChangeJoin
+# A turbine's key and a quantity.
+Place: TypeAlias = tuple[str, str]
+
+_TAGS_SHOWN = 12
+
+
+class TagReader(Reader):
+    def __init__(self, source: SourceSettings, calm_below_mps: float) -> None:
+        super().__init__(source)
+        assert source.tags is not None
+        self._calm_below_mps = calm_below_mps
+        self._tags = source.tags
+        self._quantities = {tag: quantity for quantity, tag in source.tags.named.items()}
+        self._tag_pattern = patterns.tag_matcher(source.tags.pattern)
+        self._place_of = lru_cache(maxsize=65_536)(self._match)
+        self._joins: list[AnyJoin] = []
+        # Only a source that announces its death can be trusted to be alive when it is quiet.
+        self._join = self._new_join("join", repeats=source.is_sparkplug)
+
+    def read(
+        self, address: Address, payload: bytes, received_us: int, retained: bool, out: Decoded
+    ) -> None:
+        fields = self.source.fields
+        if address.tag is not None and not fields.tag:
+            # Other tags' payloads are not even opened: they may be anything.
+            if self._place(address, address.tag) is None:
+                out.ignored = self._none_mapped([address.tag])
+                return
+            document = _value_or_json(payload)
+        else:
+            document = parse(payload)
+        readings: list[tuple[str, Reading]] = []
+        unmapped: list[str] = []
+        for item in self._items(document, out):
+            try:
+                for name, raw in self._tags_in(item, address):
+                    if self._place(address, name) is None:
+                        unmapped.append(name)
+                    elif place := self._place(self._with_fields(address, item), name):
+                        reading = self._from_item(place, item, raw, received_us, retained, out)
+                        readings.append((place[0], reading))
+            except Unusable as unusable:
+                out.rejected.append(unusable.rejection)
+        if unmapped and not readings:
+            out.ignored = self._none_mapped(unmapped)
+        self._add_all(self._join, readings, out)
+
+    def tick(self, now: Now, out: Decoded) -> None:
+        for join in self._joins:
+            join.tick(now, out)
+
+    def _new_join(self, name: str, *, repeats: bool) -> AnyJoin:
+        basics = (self.source, self._calm_below_mps, f"{name}-{self.state_name}")
+        join = (
+            OnChangeJoin(*basics, repeats=repeats)
+            if self.source.on_change
+            else PeriodicJoin(*basics)
+        )
+        self._joins.append(join)
+        self.tables.append(join.table)
+        return join
+
+    def _place(self, address: Address, name: str) -> Place | None:
+        """Whose tag this is and what it measures, or None if it is not mapped."""
+        return self._place_of(address, name) if len(name) <= MAX_ADDRESS_LENGTH else None
+
+    def _match(self, address: Address, name: str) -> Place | None:
+        match = self._tag_pattern.fullmatch(name)
+        if match is None or match["tag"] not in self._quantities:
+            return None
+        site, turbine, _ = address.with_captures(match.groupdict())
+        return turbine_key(site, turbine), self._quantities[match["tag"]]
+
+    def _tags_in(self, item: Any, address: Address) -> Iterable[tuple[str, Any]]:
+        """Names and values. A name is in a field, else in the topic, else it is a key."""
+        fields = self.source.fields
+        if fields.tag:
+            name = str(required(item, "tag", fields.tag))
+        elif address.tag is not None:
+            name = address.tag
+            if type(item) not in (dict, Enclosed):
+                return [(name, item)]
+        else:
+            own = item.item if type(item) is Enclosed else item
+            table = required(item, "value", fields.value) if fields.value else own
+            if type(table) is not dict:
+                raise Unusable(
+                    Reason.WRONG_TYPE,
+                    f"expected an object of tags, not {quote(table)}; put {{tag}} in the "
+                    "source's `topic`, or set its `fields.tag`",
+                )
+            return table.items()
+        return [(name, lookup(item, fields.value or "value"))]
+
+    def _from_item(
+        self, place: Place, item: Any, raw: Any, received_us: int, retained: bool, out: Decoded
+    ) -> Reading:
+        fields = self.source.fields
+        if type(item) not in (dict, Enclosed):
+            return self._reading(place, raw, ABSENT, None, received_us, retained, out)
+        quality = lookup(item, fields.quality) if fields.quality else ABSENT
+        if raw is ABSENT:
+            self.values.check_quality(quality)
+            raise missing_field(item, "value", fields.value or "value")
+        raw_time = self._raw_time(item, "timestamp")
+        time_us = None if raw_time is None else self.clock.read(raw_time, place, raw, received_us)
+        return self._reading(place, raw, quality, time_us, received_us, retained, out)
+
+    def _reading(
+        self,
+        place: Place,
+        raw: Any,
+        quality: Any,
+        time_us: int | None,
+        received_us: int,
+        retained: bool,
+        out: Decoded,
+    ) -> Reading:
+        quantity = place[1]
+        if retained:
+            self.clock.check_retained(time_us, received_us)
+        if time_us is not None and time_us > received_us + MAX_AHEAD_US:
+            raise Unusable(Reason.FUTURE, refusal_advice("future"))
+        value: float | None
+        try:
+            self.values.check_quality(quality)
+            value = self.values.measurement(quantity, raw)
+        except Unusable as unusable:
+            value = math.nan if quantity == "power" else None
+            if value is None:
+                out.rejected.append(unusable.rejection)
+        timed = time_us is not None
+        return Reading(
+            quantity, received_us if time_us is None else time_us, value, received_us, timed
+        )
+
+    def _add_all(self, join: AnyJoin, readings: list[tuple[str, Reading]], out: Decoded) -> None:
+        readings.sort(key=lambda pair: pair[1].time_us)
+        for key, reading in readings:
+            try:
+                join.add(key, reading, out)
+            except Unusable as unusable:
+                out.rejected.append(unusable.rejection)
+
+    def _none_mapped(self, names: list[str]) -> str:
+        shown = ", ".join(map(quote, islice(dict.fromkeys(names), _TAGS_SHOWN)))
+        wanted = ", ".join(repr(self._tags.pattern.replace("{tag}", t)) for t in self._quantities)
+        more = ", ..." if len(names) > _TAGS_SHOWN else ""
+        return f"the source's `tags` ask for {wanted}, not for {shown}{more}"
+
+
+def _value_or_json(payload: bytes) -> Any:
+    """A topic of one tag may carry its value as bare text, such as 206.4 or NNE."""
+    text = payload.strip(b" \t\r\n\0")
+    is_bare = text.isascii() and not text.startswith((b"{", b"[", b'"'))
+    return text.decode() if is_bare else parse(payload)
