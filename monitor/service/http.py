@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -17,6 +17,7 @@ from prometheus_client import generate_latest
 
 from monitor.errors import UserError
 from monitor.service.http_pacing import Shared, paced
+from monitor.service.http_page import FleetPage
 from monitor.service.metrics import Observed, service_registry
 from monitor.service.metrics_fleet import fleet_metrics
 
@@ -24,8 +25,10 @@ log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 64
 CLIENT_TIMEOUT_S = 10.0
+VIEWS_KEPT = 16
 
 _TEXT = "text/plain; charset=utf-8"
+_HTML = "text/html; charset=utf-8"
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
 
 
@@ -60,6 +63,8 @@ class Server(socketserver.ThreadingTCPServer):
         self._observed = observed
         self._registry = service_registry(observed)
         self._metrics = Shared(self._render_metrics)
+        self._page = FleetPage(observed)
+        self._view = lru_cache(VIEWS_KEPT)(self._new_view)
         self._free_slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
 
     @property
@@ -68,9 +73,11 @@ class Server(socketserver.ThreadingTCPServer):
         return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
     def reply_to(self, target: str) -> _Reply:
-        path, _, _query = target.partition("?")
+        path, _, query = target.partition("?")
         observed = self._observed
         match path:
+            case "/":
+                return self._view(query).get()
             case "/healthz":
                 return _check(observed.unhealthy)
             case "/readyz":
@@ -85,6 +92,9 @@ class Server(socketserver.ThreadingTCPServer):
         pieces = [generate_latest(self._registry)]
         pieces += [piece.encode() for piece in paced(fleet_metrics(self._observed))]
         return _Reply(HTTPStatus.OK, b"".join(pieces), _METRICS)
+
+    def _new_view(self, query: str) -> Shared[_Reply]:
+        return Shared(lambda: _Reply(HTTPStatus.OK, self._page.render(query).encode(), _HTML))
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         return self._free_slots.acquire(blocking=False)

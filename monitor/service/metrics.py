@@ -18,6 +18,7 @@ from prometheus_client.registry import Collector
 
 from monitor.engine.samples import Refusal
 from monitor.engine.settings import DetectionSettings
+from monitor.ingest.decoded import REASONS
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site
@@ -104,7 +105,7 @@ class _ServiceCollector(Collector):
             if value is not None:
                 yield GaugeMetricFamily(f"vanewatch_{name}", meaning, float(value))
         # A counter that first appears above zero hides its first increase from rate().
-        reasons = dict.fromkeys((reason.name.lower() for reason in Refusal), 0)
+        reasons = dict.fromkeys([*REASONS, *(reason.name.lower() for reason in Refusal)], 0)
         yield _labelled_counter(
             "rejected", "Samples and messages refused.", "reason", reasons | dict(now.rejected)
         )
