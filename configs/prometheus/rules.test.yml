@@ -1,0 +1,237 @@
+# promtool test rules configs/prometheus/rules.test.yml
+rule_files: [rules.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: each kind has its own alert
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="offset", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="drift", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="stuck", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="erratic", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="spikes", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="speed_bias", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="silent", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="_site", kind="silent", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_turbine_offset_degrees{site="moor", turbine="T1"}'
+        values: -24.2x5
+      - series: 'vanewatch_turbine_offset_degrees{site="moor", turbine="T2"}'
+        values: 1x5
+    alert_rule_test:
+      - alertname: VaneOffset
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: offset, severity: warning}
+            exp_annotations:
+              summary: The direction of T1 at moor is offset by -24 degrees.
+              runbook_url: /user/runbook.md#vaneoffset
+      - alertname: VaneDrift
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: drift, severity: warning}
+            exp_annotations:
+              summary: The direction of T1 at moor is drifting from its neighbours'.
+              runbook_url: /user/runbook.md#vanedrift
+      - alertname: VaneStuck
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: stuck, severity: warning}
+            exp_annotations:
+              summary: The direction of T1 at moor no longer follows the wind.
+              runbook_url: /user/runbook.md#vanestuck
+      - alertname: VaneErratic
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: erratic, severity: warning}
+            exp_annotations:
+              summary: The direction of T1 at moor scatters far more than it did.
+              runbook_url: /user/runbook.md#vaneerratic
+      - alertname: VaneSpikes
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: spikes, severity: warning}
+            exp_annotations:
+              summary: The direction of T1 at moor keeps jumping for single samples.
+              runbook_url: /user/runbook.md#vanespikes
+      - alertname: VaneSpeedBias
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: speed_bias, severity: warning}
+            exp_annotations:
+              summary: The direction of T1 at moor is off at some wind speeds.
+              runbook_url: /user/runbook.md#vanespeedbias
+      - alertname: TurbineSilent
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: silent, severity: warning}
+            exp_annotations:
+              summary: T1 at moor sends no usable data.
+              runbook_url: /user/runbook.md#turbinesilent
+      - alertname: SiteSilent
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: _site, kind: silent, severity: warning}
+            exp_annotations:
+              summary: No usable data arrives from moor.
+              runbook_url: /user/runbook.md#sitesilent
+
+  - name: an incident outlasts the monitor's outage, and ends when the monitor says so
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_incidents_open{job="vanewatch", instance="a:1", site="moor", turbine="T1", kind="offset", severity="warning"}'
+        values: 1 1 stale _x19 1 1 stale
+      - series: 'up{job="vanewatch", instance="a:1"}'
+        values: 1 1 0x19 1x5
+    alert_rule_test:
+      - alertname: VaneOffset
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", site: moor, turbine: T1, kind: offset, severity: warning}
+            exp_annotations:
+              summary: The direction of T1 at moor is offset.
+              runbook_url: /user/runbook.md#vaneoffset
+      - alertname: VaneOffset
+        eval_time: 24m
+        exp_alerts: []
+      - alertname: VanewatchDown
+        eval_time: 4m
+        exp_alerts: []
+      - alertname: VanewatchDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", severity: critical}
+            exp_annotations:
+              summary: The monitor at a:1 cannot be scraped.
+              runbook_url: /user/runbook.md#vanewatchdown
+      - alertname: VanewatchDown
+        eval_time: 22m
+        exp_alerts: []
+
+  - name: no target at all is down too
+    interval: 1m
+    input_series: []
+    alert_rule_test:
+      - alertname: VanewatchDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, severity: critical}
+            exp_annotations:
+              summary: The monitor cannot be scraped.
+              runbook_url: /user/runbook.md#vanewatchdown
+
+  - name: short troubles pass, lasting ones alert
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_healthy{job="vanewatch", instance="a:1"}'
+        values: 1 0 1 1 0x20
+      - series: 'vanewatch_broker_connected{job="vanewatch", instance="a:1"}'
+        values: 0 0 0 1 0x20
+      - series: 'vanewatch_lag_seconds{job="vanewatch", instance="a:1"}'
+        values: 90 90 90 1 120x20
+      - series: 'vanewatch_outbox_messages{job="vanewatch", instance="a:1"}'
+        values: 2 2 2 0 7x20
+    alert_rule_test:
+      - alertname: VanewatchUnhealthy
+        eval_time: 1m
+        exp_alerts: []
+      - alertname: VanewatchUnhealthy
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", severity: critical}
+            exp_annotations:
+              summary: The monitor at a:1 fails its health check.
+              runbook_url: /user/runbook.md#vanewatchunhealthy
+      - alertname: VanewatchDisconnected
+        eval_time: 6m
+        exp_alerts: []
+      - alertname: VanewatchDisconnected
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", severity: critical}
+            exp_annotations:
+              summary: The monitor at a:1 has no connection to its broker.
+              runbook_url: /user/runbook.md#vanewatchdisconnected
+      - alertname: VanewatchLagging
+        eval_time: 13m
+        exp_alerts: []
+      - alertname: VanewatchLagging
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", severity: warning}
+            exp_annotations:
+              summary: The monitor at a:1 is 2m 0s behind.
+              runbook_url: /user/runbook.md#vanewatchlagging
+      - alertname: VanewatchOutboxStuck
+        eval_time: 13m
+        exp_alerts: []
+      - alertname: VanewatchOutboxStuck
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", severity: warning}
+            exp_annotations:
+              summary: The monitor at a:1 holds 7 undelivered messages.
+              runbook_url: /user/runbook.md#vanewatchoutboxstuck
+
+  - name: all input is rejected
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_samples_total{job="vanewatch", instance="a:1"}'
+        values: 0x60
+      - series: 'vanewatch_rejected_total{job="vanewatch", instance="a:1", reason="late"}'
+        values: 0+4x60
+    alert_rule_test:
+      - alertname: VanewatchRejecting
+        eval_time: 10m
+        exp_alerts: []
+      - alertname: VanewatchRejecting
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", severity: warning}
+            exp_annotations:
+              summary: The monitor at a:1 rejects 100% of its input.
+              runbook_url: /user/runbook.md#vanewatchrejecting
+
+  - name: duplicates, a few bad samples and old drops are no cause for alarm
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_samples_total{job="vanewatch", instance="a:1"}'
+        values: 0+100x60
+      - series: 'vanewatch_rejected_total{job="vanewatch", instance="a:1", reason="late"}'
+        values: 0+5x60
+      - series: 'vanewatch_rejected_total{job="vanewatch", instance="a:1", reason="duplicate"}'
+        values: 0+100x60
+      - series: 'vanewatch_broker_dropped_messages_total{job="vanewatch", instance="a:1"}'
+        values: 500x60
+    alert_rule_test:
+      - alertname: VanewatchRejecting
+        eval_time: 50m
+        exp_alerts: []
+      - alertname: BrokerDroppingMessages
+        eval_time: 5m
+        exp_alerts: []
+
+  - name: the broker drops messages
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_broker_dropped_messages_total{job="vanewatch", instance="a:1"}'
+        values: 0 0 40x30
+    alert_rule_test:
+      - alertname: BrokerDroppingMessages
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", severity: warning}
+            exp_annotations:
+              summary: The broker of a:1 has dropped messages.
+              runbook_url: /user/runbook.md#brokerdroppingmessages
+      - alertname: BrokerDroppingMessages
+        eval_time: 20m
+        exp_alerts: []

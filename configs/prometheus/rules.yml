@@ -1,0 +1,133 @@
+# Tested by rules.test.yml. The runbook links rely on Prometheus serving docs/runbook.md through
+# --web.user-assets, as the Compose file sets up.
+groups:
+  # The monitor has already waited for evidence, so these have no "for". Severity comes with the
+  # series. No rule compares a sample's time with the clock, so they hold for replayed history too.
+  - name: vanewatch-incidents
+    rules:
+      # A failed scrape is no repair: keep an instance's incidents open while it is down.
+      - record: vanewatch:incidents_open:held
+        expr: |
+          vanewatch_incidents_open
+          or (vanewatch:incidents_open:held and on (job, instance) up == 0)
+
+      - alert: VaneOffset
+        expr: vanewatch:incidents_open:held{kind="offset"}
+        annotations:
+          summary: >-
+            The direction of {{ $labels.turbine }} at {{ $labels.site }} is offset
+            {{- with printf "vanewatch_turbine_offset_degrees{site=%q,turbine=%q}" $labels.site $labels.turbine | query }}
+            by {{ . | first | value | printf "%+.0f" }} degrees{{ end }}.
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vaneoffset"
+
+      - alert: VaneDrift
+        expr: vanewatch:incidents_open:held{kind="drift"}
+        annotations:
+          summary: "The direction of {{ $labels.turbine }} at {{ $labels.site }} is drifting from its neighbours'."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanedrift"
+
+      - alert: VaneStuck
+        expr: vanewatch:incidents_open:held{kind="stuck"}
+        annotations:
+          summary: "The direction of {{ $labels.turbine }} at {{ $labels.site }} no longer follows the wind."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanestuck"
+
+      - alert: VaneErratic
+        expr: vanewatch:incidents_open:held{kind="erratic"}
+        annotations:
+          summary: "The direction of {{ $labels.turbine }} at {{ $labels.site }} scatters far more than it did."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vaneerratic"
+
+      - alert: VaneSpikes
+        expr: vanewatch:incidents_open:held{kind="spikes"}
+        annotations:
+          summary: "The direction of {{ $labels.turbine }} at {{ $labels.site }} keeps jumping for single samples."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanespikes"
+
+      - alert: VaneSpeedBias
+        expr: vanewatch:incidents_open:held{kind="speed_bias"}
+        annotations:
+          summary: "The direction of {{ $labels.turbine }} at {{ $labels.site }} is off at some wind speeds."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanespeedbias"
+
+      - alert: TurbineSilent
+        expr: vanewatch:incidents_open:held{kind="silent", turbine!="_site"}
+        annotations:
+          summary: "{{ $labels.turbine }} at {{ $labels.site }} sends no usable data."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#turbinesilent"
+
+      - alert: SiteSilent
+        expr: vanewatch:incidents_open:held{kind="silent", turbine="_site"}
+        annotations:
+          summary: "No usable data arrives from {{ $labels.site }}."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#sitesilent"
+
+  - name: vanewatch-service
+    rules:
+      - alert: VanewatchDown
+        expr: up{job="vanewatch"} == 0 or absent(up{job="vanewatch"})
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The monitor {{ with $labels.instance }}at {{ . }} {{ end }}cannot be scraped."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchdown"
+
+      - alert: VanewatchUnhealthy
+        expr: vanewatch_healthy == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The monitor at {{ $labels.instance }} fails its health check."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchunhealthy"
+
+      - alert: VanewatchDisconnected
+        expr: vanewatch_broker_connected == 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The monitor at {{ $labels.instance }} has no connection to its broker."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchdisconnected"
+
+      - alert: VanewatchLagging
+        expr: vanewatch_lag_seconds > 60
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The monitor at {{ $labels.instance }} is {{ $value | humanizeDuration }} behind."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchlagging"
+
+      # Duplicates are normal after a reconnect. The window spans several 10-minute samples.
+      - alert: VanewatchRejecting
+        expr: |
+          sum by (job, instance) (rate(vanewatch_rejected_total{reason!="duplicate"}[30m]))
+          / (
+            sum by (job, instance) (rate(vanewatch_rejected_total{reason!="duplicate"}[30m]))
+            + sum by (job, instance) (rate(vanewatch_samples_total[30m]))
+          ) > 0.1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The monitor at {{ $labels.instance }} rejects {{ $value | humanizePercentage }} of its input."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchrejecting"
+
+      - alert: VanewatchOutboxStuck
+        expr: vanewatch_outbox_messages > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The monitor at {{ $labels.instance }} holds {{ $value }} undelivered messages."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchoutboxstuck"
+
+      - alert: BrokerDroppingMessages
+        expr: increase(vanewatch_broker_dropped_messages_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The broker of {{ $labels.instance }} has dropped messages."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#brokerdroppingmessages"
