@@ -7,7 +7,7 @@ order of arrival, so the tree needs no allocator.
 import math
 
 from monitor.circular.core import angles, median, tree
-from monitor.circular.core.jit import State, compiled
+from monitor.circular.core.jit import Floats, State, compiled
 from monitor.circular.core.tree import NODE, NODE_WORDS, STEPS_PER_DEG, TURN
 
 _CAPACITY, _COUNT, _OLDEST = 0, 1, 2
@@ -61,6 +61,21 @@ def push(state: State, angle_deg: float, time_us: int) -> None:
     nodes[index].time_us = time_us
     state[_COUNT] += 1
     state[_MEDIAN] = state[_CMAD] = _STALE
+
+
+@compiled
+def extend(state: State, angles_deg: Floats) -> None:
+    for angle_deg in angles_deg:
+        push(state, angle_deg, 0)
+
+
+@compiled
+def copy(source: State, target: State) -> None:
+    """Push all that one window holds into another, which may be of another capacity."""
+    nodes = source[_HEADER:].view(NODE)
+    for age in range(source[_COUNT]):
+        node = nodes[1 + (source[_OLDEST] + age) % source[_CAPACITY]]
+        push(target, node.angle / STEPS_PER_DEG, node.time_us)
 
 
 @compiled
