@@ -1,0 +1,49 @@
+"""The scratch DuckDB database in which files are parsed and sorted, with bounded memory."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection as Database
+
+__all__ = ["Database", "create_lookup", "literal", "scratch_database"]
+
+
+@contextmanager
+def scratch_database(folder: Path) -> Iterator[Database]:
+    config: dict[str, str | bool | int | float | list[str]] = {
+        # Beyond this, tables and sorts spill to the folder. Each thread needs a share of it.
+        "memory_limit": "320MB",
+        "threads": 2,
+        "temp_directory": str(folder / "spill"),
+        "autoinstall_known_extensions": False,
+    }
+    with duckdb.connect(config=config) as database:
+        database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # A cell without the spaces or NULs around it, and NULL if nothing else is left.
+        database.execute(
+            "CREATE MACRO tidy(text) AS nullif(trim(text, ' \t\u00a0\u202f\ufeff' || chr(0)), '')"
+        )
+        yield database
+
+
+def literal(text: str) -> str:
+    """Text as an SQL constant. Bound parameters would make DuckDB import pandas, if installed.
+
+    >>> print(literal("Val d'Or"))
+    'Val d''Or'
+    """
+    return "'" + text.replace("'", "''") + "'"
+
+
+def create_lookup(
+    database: Database, name: str, columns: dict[str, str], rows: Iterable[Sequence[object]]
+) -> None:
+    """Make a table from rows worked out in Python. `columns` maps names to SQL types."""
+    records = json.dumps([dict(zip(columns, row, strict=True)) for row in rows])
+    database.execute(
+        f"CREATE OR REPLACE TABLE {name} AS SELECT unnest("
+        f"from_json({literal(records)}, {literal(json.dumps([columns]))}), recursive := true)"
+    )

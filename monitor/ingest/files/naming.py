@@ -1,0 +1,68 @@
+"""Turbine names for files that give none: from the files' own names."""
+
+import re
+from itertools import pairwise
+from pathlib import Path
+
+from monitor.errors import UserError
+
+Span = tuple[int, int]
+
+_ENDINGS = re.compile(r"(\.(csv|tsv|txt|dat|parquet|pq|gz))+$", re.IGNORECASE)
+_DATES = re.compile(r"[-_. ]*(?<![^\W_])(19|20)\d\d([-_.]?\d\d?){0,2}([-_ ]?Q[1-4])?(?![^\W_])")
+
+
+def names_from_files(spans: dict[Path, Span]) -> dict[Path, str]:
+    """A turbine for each file, given the first and last time in it.
+
+    Files whose names differ only by a date, and which follow one another, are one turbine.
+
+    >>> spans = {"T1_2018.csv": (0, 9), "T1_2019.csv": (10, 19), "T2.csv": (0, 19)}
+    >>> list(names_from_files({Path(name): span for name, span in spans.items()}).values())
+    ['T1', 'T1', 'T2']
+    """
+    groups: dict[str, list[Path]] = {}
+    for path in spans:
+        groups.setdefault(_undated(path), []).append(path)
+    names: dict[Path, str] = {}
+    for undated, paths in groups.items():
+        folders: dict[Path, list[Path]] = {}
+        for path in paths:
+            folders.setdefault(path.resolve().parent, []).append(path)
+        if len(paths) > 1 and not _overlap([spans[path] for path in paths]):
+            names |= dict.fromkeys(paths, undated or next(iter(folders)).name)
+        elif len(folders) > 1:
+            if len({folder.name for folder in folders}) < len(folders):
+                raise UserError(
+                    f"neither the name nor the folder of {paths[0]} tells its turbine from that "
+                    "of another file; rename the files after their turbines"
+                )
+            for folder, inside in folders.items():
+                own = names_from_files({path: spans[path] for path in inside})
+                is_one = len(set(own.values())) == 1 and len(groups) == 1
+                names |= {p: folder.name if is_one else f"{folder.name} {own[p]}" for p in inside}
+        else:
+            names |= {path: _stem(path) for path in paths}
+    if len(set(names.values())) > 1 and not _overlap(list(spans.values())):
+        first, second, *_ = dict.fromkeys(names.values())
+        raise UserError(
+            f"the files name no turbine and cover different times, so {first!r} and {second!r} "
+            "may be one turbine. If they are, give --turbine NAME; if not, read them one at a time"
+        )
+    return names
+
+
+def _stem(path: Path) -> str:
+    return _ENDINGS.sub("", path.name) or path.name
+
+
+def _undated(path: Path) -> str:
+    return _DATES.sub("", _stem(path)).strip("-_. ")
+
+
+def _overlap(spans: list[Span]) -> bool:
+    """Whether two spans share over half of the shorter one. Exports often share their edges."""
+    return any(
+        2 * (min(end, next_end) - next_start) >= min(end - start, next_end - next_start)
+        for (start, end), (next_start, next_end) in pairwise(sorted(spans))
+    )

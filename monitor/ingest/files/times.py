@@ -1,0 +1,182 @@
+"""SQL that turns the text in the table `cells` into times.
+
+A time is cut into a date, a clock and what follows the clock. Dates and endings repeat, so each
+distinct one is read once, in Python.
+"""
+
+import re
+import time
+from dataclasses import dataclass
+from datetime import date, tzinfo
+
+from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US, SECOND_US
+from monitor.errors import UserError
+from monitor.ingest.files import dates
+from monitor.ingest.files.columns import Column
+from monitor.ingest.files.database import Database, create_lookup, literal
+from monitor.ingest.files.settings import COUNTS, DateOrder, FileSettings
+from monitor.ingest.zones import parse_zone
+
+_EPOCH = date(1970, 1, 1)
+END_US = (date(9999, 1, 1) - _EPOCH).days * DAY_US
+_SPREADSHEET_EPOCH_DAYS = (_EPOCH - date(1899, 12, 30)).days
+_US_PER_COUNT = {"unix_s": 1e6, "unix_ms": 1e3, "unix_us": 1.0, "unix_ns": 1e-3, "excel": DAY_US}
+# A count is taken for the kind that puts it between 1990 and a year from now.
+_EARLIEST_COUNT_US = (date(1990, 1, 1) - _EPOCH).days * DAY_US
+_MOST_DISTINCT_TEXTS = 100_000
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?"
+_OFFSET = r"(?P<utc>Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?)?"
+_ABBREVIATIONS = {"CET": "+1", "CEST": "+2", "MEZ": "+1", "MESZ": "+2"}
+
+
+@dataclass(frozen=True)
+class TimeSql:
+    # Microseconds since 1970, or NULL; and whether they still need a zone.
+    time_us: str
+    is_local: str
+    description: str
+    joins: str = ""
+    order: DateOrder | None = None
+
+
+def text_sql(time_column: Column, date_column: Column | None, settings: FileSettings) -> str:
+    """SQL for the columns `time` and `clock` of the table `cells`."""
+    text = f"tidy({time_column.sql})"
+    if date_column:
+        day = rf"regexp_replace(tidy({date_column.sql}), '[ T]00:00(:00)?(\+00)?$', '')"
+        is_whole = rf"regexp_matches({text}, '^[^:]{{6}}.*:|^\d{{5}}')"
+        text = (
+            f"if({'false' if settings.time_format else is_whole}, {text}, {day} || ' ' || {text})"
+        )
+    return f"{text} AS time, regexp_extract({text}, '{_CLOCK}') AS clock"
+
+
+def find_time_sql(database: Database, settings: FileSettings) -> TimeSql:
+    if settings.time_format and settings.time_format not in COUNTS:
+        pattern = settings.time_format
+        if not re.search("%[Yy]", pattern):
+            raise UserError(f"--time-format {pattern!r} has no year (%Y)")
+        is_local = "false" if "%z" in pattern.lower() else "true"
+        return TimeSql(f"epoch_us(try_strptime(time, {literal(pattern)}))", is_local, repr(pattern))
+    [(clocks, total)] = database.sql(
+        "SELECT count(*) FILTER (clock <> ''), count(time) FROM cells"
+    ).fetchall()
+    if settings.time_format or clocks < total / 2:
+        number = "TRY_CAST(replace(time, ',', '.') AS DOUBLE)"
+        [(count, middle)] = database.sql(
+            f"SELECT count({number}), approx_quantile({number}, 0.5) FILTER (isfinite({number}))"
+            " FROM cells"
+        ).fetchall()
+        if settings.time_format or count > total / 2:
+            return _counted(database, number, settings.time_format or _kind_of_count(middle or 0))
+    return _written(database, settings)
+
+
+def _kind_of_count(middle: float) -> str:
+    latest_us = time.time() * SECOND_US + 366 * DAY_US
+    for kind, unit_us in _US_PER_COUNT.items():
+        count = middle - _SPREADSHEET_EPOCH_DAYS if kind == "excel" else middle
+        if _EARLIEST_COUNT_US <= count * unit_us <= latest_us:
+            return kind
+    raise UserError(
+        f"the times are numbers near {middle:.0f}, which is no recent Unix time or spreadsheet "
+        f"date; give --time-format, as a pattern such as %Y%m%d%H%M or one of {', '.join(COUNTS)}"
+    )
+
+
+def _counted(database: Database, number: str, kind: str) -> TimeSql:
+    if kind != "excel":
+        time_us = f"TRY_CAST({number} * {_US_PER_COUNT[kind]} AS BIGINT)"
+        return TimeSql(time_us, "false", f"Unix time in {kind.removeprefix('unix_')}")
+    # Fractions of a day are inexact. Round them to seconds, unless that merges different times.
+    seconds = f"({number} - {_SPREADSHEET_EPOCH_DAYS}) * 86400"
+    [(is_finer,)] = database.sql(
+        f"SELECT count(DISTINCT round({seconds})) < count(DISTINCT {seconds}) FROM cells"
+    ).fetchall()
+    time_us = f"TRY_CAST(round({seconds}, {3 if is_finer else 0}) * {SECOND_US} AS BIGINT)"
+    return TimeSql(time_us, "true", "spreadsheet day numbers")
+
+
+def _written(database: Database, settings: FileSettings) -> TimeSql:
+    # Spreadsheets leave the clock out at midnight.
+    day_text = "if(clock = '', time, split_part(time, clock, 1))"
+    ending = "if(clock = '', '', split_part(time, clock, 2))"
+    first_lines = _distinct(database, day_text)
+    order = None
+    if first_day := settings.first_day:
+        days = {text: dates.read_day_number(text, first_day) for text in first_lines}
+        description = f"day 1 is {first_day}"
+    else:
+        order = settings.date_order or dates.find_order(first_lines)
+        days = {text: dates.read_date(text, order or "dmy") for text in first_lines}
+        description = dates.ORDER_WORDS[order] if order else ""
+    if not any(days.values()) and any(dates.read_day_number(text, _EPOCH) for text in days):
+        raise UserError("its dates are day numbers; give the date of day 1 with --first-day")
+    day_rows = [(text, (day - _EPOCH).days * DAY_US) for text, day in days.items() if day]
+    create_lookup(database, "days", {"day_text": "VARCHAR", "day_us": "BIGINT"}, day_rows)
+
+    endings = [(text, *read) for text in _distinct(database, ending) if (read := _ending(text))]
+    columns = {"ending": "VARCHAR", "half_day_us": "BIGINT", "offset_us": "BIGINT"}
+    create_lookup(database, "endings", columns, endings)
+
+    clock_us = "if(clock = '', 0, epoch_us(TRY_CAST(replace(clock, ',', '.') AS TIME)))"
+    clock_us = f"if(half_day_us IS NULL, {clock_us}, {clock_us} % {12 * HOUR_US} + half_day_us)"
+    return TimeSql(
+        f"day_us + {clock_us} - coalesce(offset_us, 0) + if(ending IS NULL, NULL, 0)",
+        "offset_us IS NULL",
+        description,
+        f"LEFT JOIN days ON day_text = {day_text} LEFT JOIN endings ON ending = {ending}",
+        order,
+    )
+
+
+def _distinct(database: Database, text: str) -> dict[str, int]:
+    """Each distinct value with its first line, in the order of the file."""
+    return dict(
+        database.sql(
+            f"SELECT {text}, min(line) FROM cells WHERE length(time) < 64 "
+            f"GROUP BY 1 ORDER BY 2 LIMIT {_MOST_DISTINCT_TEXTS}"
+        ).fetchall()
+    )
+
+
+def _ending(text: str) -> tuple[int | None, int | None] | None:
+    """The start of the half day and the offset from UTC that follow a clock, or None if unknown.
+
+    >>> _ending(" PM"), _ending("-0030"), _ending(" LT")
+    ((43200000000, None), (None, -1800000000), None)
+    """
+    text = text.strip().upper()
+    match = re.fullmatch(rf"(?:(?P<half>[AP])\.?M\.?)?\s*{_OFFSET}", _ABBREVIATIONS.get(text, text))
+    if not match:
+        return None
+    return {"A": 0, "P": 12 * HOUR_US}.get(match["half"]), _offset_us(match)
+
+
+def _offset_us(match: re.Match[str]) -> int | None:
+    if not match["sign"]:
+        return 0 if match["utc"] else None
+    size_us = int(match["hours"]) * HOUR_US + int(match["minutes"] or 0) * MINUTE_US
+    return -size_us if match["sign"] == "-" else size_us
+
+
+def find_zone(column: Column, comment: str | None, settings: FileSettings) -> tzinfo | None:
+    """The zone in the settings, else in the time column's name, else above the header."""
+    if settings.timezone:
+        return parse_zone(settings.timezone)
+    in_name = re.search(
+        r"(UTC|GMT)(\s*[+-][\d:]+)?|\b(CES?T|MES?Z)\b|(?<=[(\[])[A-Z][a-z]{3,}/[A-Z]\w+(?=[)\]])",
+        column.name.replace("utc", "UTC"),
+    )
+    stated = in_name[0] if in_name else comment
+    if not stated:
+        return None
+    try:
+        if (match := re.fullmatch(_OFFSET, stated.upper())) and match["sign"]:
+            return parse_zone(f"{match['sign']}{match['hours']:0>2}:{match['minutes'] or '00'}")
+        return parse_zone(stated)
+    except ValueError:
+        raise UserError(
+            f"its header gives the time zone {stated!r}, which is not known; "
+            "give --timezone, such as Europe/Paris or +01:00"
+        ) from None

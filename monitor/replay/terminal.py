@@ -1,0 +1,46 @@
+"""What `replay` and `publish` show on stderr while they work."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from monitor.ingest.files.history import History, read_history
+from monitor.ingest.files.settings import FileSettings
+
+
+def printable(text: str) -> str:
+    r"""Text that cannot steer a terminal.
+
+    >>> print(printable("T1\x1b[31m°"))
+    T1\x1b[31m°
+    """
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+@contextmanager
+def read_aloud(paths: Sequence[Path], settings: FileSettings) -> Iterator[History]:
+    """`read_history`, and tell how the files were read."""
+    with ExitStack() as stack:
+        with Console(stderr=True).status("Reading and sorting"):
+            history = stack.enter_context(read_history(paths, settings))
+        for line in history.reading():
+            say(line)
+        yield history
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the number of samples done so far."""
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, redirect_stdout=False) as progress:
+        task = progress.add_task(label, total=total)
+        yield lambda done: progress.update(task, completed=done)
