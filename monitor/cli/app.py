@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.publish import publish
 from monitor.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(publish)
 
 
 def _print_version(wanted: bool) -> None:
