@@ -11,7 +11,6 @@ from monitor.circular.wrapped_cauchy import Points
 MIN_SAMPLES = 5
 # The fit is exact up to this many different speeds. Beyond it, close speeds are pooled.
 _MAX_GROUPS = 1000
-_SEARCH_POINTS = 32
 # Farther than this many bandwidths from every sample, `predict` gives NaN.
 _REACH = 3
 
@@ -111,7 +110,9 @@ class KernelFit:
         """The loss can have several local minima, so scan first and refine the best few."""
         span = np.ptp(self._speeds)
         bulk = np.ptp(np.quantile(self._speeds, [0.05, 0.95]))
-        grid = np.geomspace(bulk / 200, 2 * span, _SEARCH_POINTS)
+        # The smaller the sample, the rougher its loss, and the cheaper to scan closely.
+        points = min(max(8000 // len(self._speeds), 32), 160)
+        grid = np.geomspace(bulk / 200, 2 * span, points)
         losses = np.array([self.leave_one_out_loss(bandwidth) for bandwidth in grid])
         padded = np.pad(losses, 1, constant_values=np.inf)
         minima = np.flatnonzero((losses <= padded[:-2]) & (losses <= padded[2:]))

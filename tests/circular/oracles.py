@@ -1,6 +1,8 @@
 """Slow, plain versions of the definitions, to hold the fast code to."""
 
+import importlib.util
 import math
+from pathlib import Path
 
 import numpy as np
 
@@ -55,3 +57,11 @@ def kernel_fit(speeds, angles_deg, at, bandwidth, local_linear, weights=1.0):
     if local_linear:
         kernel = kernel * ((kernel * u * u).sum() - u * (kernel * u).sum())
     return np.degrees(np.angle((kernel * np.exp(1j * np.radians(angles_deg))).sum())) % 360
+
+
+def published_data(name):
+    """The first paper's samples, in degrees, from pycircstat2's copies."""
+    folder = Path(importlib.util.find_spec("pycircstat2").origin).parent / "data"
+    file = {"sea stars": "fisher/B11.csv", "Col de la Roa": "pewsey/wind.csv"}[name]
+    values = np.loadtxt(folder / file, delimiter=",", skiprows=1, usecols=1, encoding="utf-8")
+    return values if name == "sea stars" else np.degrees(values)

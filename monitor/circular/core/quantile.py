@@ -84,4 +84,5 @@ def value(state: State) -> float:
         return math.nan
     if state[_BIN] == _BINS - 1:
         return math.inf
-    return _LOWEST * math.exp(state[_BIN] * (math.log(2.0) / _BINS_PER_DOUBLING))
+    # The margin keeps a score that is exactly on the edge from being rounded to above it.
+    return _LOWEST * math.exp(state[_BIN] * (math.log(2.0) / _BINS_PER_DOUBLING) + 1e-12)
