@@ -69,13 +69,19 @@ READING = np.dtype(
         ("cmad_deg", "f8"),
         ("kappa", "f8"),
         ("von_mises_cutoff_deg", "f8"),
-        ("kernel_residual_deg", "f8"),
+        ("kernel_residual_deg", "f8"),  # the distance that the cut-off applies to
         ("kernel_cutoff_deg", "f8"),
     ]
 )
 
 RECENT = np.dtype(
-    [("time_us", "i8"), ("speed_mps", "f8"), ("direction_deg", "f8"), ("flagged", "?")]
+    [
+        ("time_us", "i8"),
+        ("speed_mps", "f8"),
+        ("direction_deg", "f8"),
+        ("residual_deg", "f8"),
+        ("flagged", "?"),
+    ]
 )
 TREND = np.dtype([("time_us", "i8"), ("residual_deg", "f8")])
 CURVE = np.dtype([("speed_mps", "f8"), ("residual_deg", "f8")])

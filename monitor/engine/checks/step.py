@@ -1,0 +1,113 @@
+"""A change in a turbine's offset: large ones on short windows, small ones on long windows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.engine.checks.blame import blamed_offset_deg, onset_of
+from monitor.engine.history import Integers, Subject, centre_deg, median, signed, spread_deg
+from monitor.engine.stream import baseline, motion, screen
+from monitor.engine.stream.layout import DAY_SLOTS, HOUR_SLOTS, OFFSET_SLOTS, SECTORS
+
+# For each window of OFFSET_SLOTS: the slots that a baseline must have learned from,
+_READY_SLOTS = (DAY_SLOTS // 2, DAY_SLOTS, 2 * DAY_SLOTS, 5 * DAY_SLOTS)
+# how many of its own CMADs the median must be from zero,
+_CMADS = (4.0, 2.0, 0.9, 0.6)
+# and what is added to the limit in wind from sectors that the baseline has not seen.
+_UNFAMILIAR_DEG = (5.0, 2.0, 1.5, 2.5)
+_FAMILIAR_SLOTS = 40.0
+
+# The limits suit a site whose hourly and daily medians wander this much. Rougher sites get wider.
+_USUAL_WANDER_DEG = ((1, 3.2), (24, 1.7))
+_CREEP_DEG = 15.0
+
+
+@dataclass(frozen=True)
+class Step:
+    # From the turbine's present level.
+    size_deg: float
+    onset_us: int
+    # The compared slots from the onset on.
+    slots: Integers
+
+
+def find(subject: Subject) -> Step | None:
+    record = subject.record
+    # A signal at rest may be stuck, and then its residual says nothing about an offset.
+    if record["still_slots"] >= 3:
+        return None
+    for scale, median_deg in enumerate(record["medians_deg"].tolist()):
+        limit_deg = screen.offset_limit_deg(subject.state.site, scale)
+        ready = record["level_slots"] >= _READY_SLOTS[scale] or record["displaced"]
+        if ready and abs(median_deg) > 0.8 * limit_deg and (step := _at(subject, scale, limit_deg)):
+            return step
+    return None
+
+
+def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
+    record, level_deg = subject.record, float(subject.record["shift_deg"])
+    band = record["true_from_mps"], record["true_to_mps"]
+    compared = subject.compared(subject.notes.level_since_us, *band)
+    slots = compared[-OFFSET_SLOTS[scale] :]
+    if len(slots) < OFFSET_SLOTS[scale]:
+        return None
+    residuals_deg = signed(subject.residuals_deg[compared] - level_deg)
+    window_deg = residuals_deg[-len(slots) :]
+    median_deg = centre_deg(window_deg)
+    if abs(median_deg) < limit_deg:
+        return None
+
+    limit_deg *= _roughness(subject) if scale else 1.0
+    limit_deg += _UNFAMILIAR_DEG[scale] * _unfamiliar_share(subject, slots)
+    limit_deg += motion.resolution_deg(record) / math.sqrt(len(slots)) * 2
+    noise_deg = spread_deg(window_deg)
+    if record["erratic"]:
+        noise_deg = max(noise_deg, float(record["step_cmad_deg"]))
+    # The change must reach to the present, and not be one that has already passed.
+    lately_deg = centre_deg(window_deg[-len(slots) // 3 :])
+    passed = abs(signed(np.array(lately_deg - median_deg))) > abs(lately_deg)
+    if passed or abs(median_deg) < max(limit_deg, _CMADS[scale] * noise_deg):
+        return None
+    offset_deg = blamed_offset_deg(subject, slots, level_deg)
+    if offset_deg is None or abs(offset_deg) < 0.9 * limit_deg:
+        return None
+
+    onset = min(onset_of(residuals_deg, offset_deg), len(compared) - len(slots) // 2)
+    size_deg = centre_deg(residuals_deg[onset:])
+    onset = min(onset_of(residuals_deg, size_deg), len(compared) - len(slots) // 2)
+    size_deg = blamed_offset_deg(subject, compared[onset:], level_deg) or size_deg
+    return Step(size_deg, int(subject.times_us[compared[onset]]), compared[onset:])
+
+
+def _unfamiliar_share(subject: Subject, slots: Integers) -> float:
+    seen = subject.record["sector_slots"][:SECTORS]
+    directions_deg = subject.directions_deg[slots] - subject.residuals_deg[slots]
+    sectors = np.rint(directions_deg * (SECTORS / 360.0)).astype(np.int64) % SECTORS
+    return float(np.mean(_FAMILIAR_SLOTS / (_FAMILIAR_SLOTS + seen[sectors])))
+
+
+def _roughness(subject: Subject) -> float:
+    """At least 1. Taken from the steps between medians, which a fault hardly changes."""
+    hours_deg = subject.trend[1]
+    roughness = 1.0
+    for hours, usual_deg in _USUAL_WANDER_DEG:
+        blocks = len(hours_deg) // hours
+        if blocks >= 8:
+            unwrapped = np.unwrap(hours_deg[-blocks * hours :], period=360.0)
+            means_deg = unwrapped.reshape(blocks, hours).mean(axis=1)
+            lag = HOUR_SLOTS if hours == 1 else 1
+            wander_deg = 1.05 * median(np.abs(means_deg[lag:] - means_deg[:-lag]))
+            roughness = max(roughness, wander_deg / usual_deg)
+    return roughness
+
+
+def find_creep_deg(subject: Subject) -> float | None:
+    """A drift so slow that the baseline has followed it, once it has added up to something."""
+    own_deg = baseline.creep_deg(subject.record)
+    others_deg = np.array([baseline.creep_deg(other) for other in subject.neighbours])
+    gaps_deg = own_deg - others_deg[~np.isnan(others_deg)]
+    if len(gaps_deg) < 2 or subject.record["displaced"]:
+        return None
+    beyond = np.abs(gaps_deg) > _CREEP_DEG
+    return median(gaps_deg) if 2 * beyond.sum() > len(beyond) else None

@@ -1,0 +1,116 @@
+"""Chooses each turbine's neighbours, and learns its first offset from them."""
+
+import numpy as np
+
+from monitor.engine.history import Integers, Subject, centre_deg
+from monitor.engine.samples import Signal
+from monitor.engine.state import SiteState, neighbours_of, set_neighbours
+from monitor.engine.stream.layout import DAY_SLOTS, MAX_NEIGHBOURS
+from monitor.engine.stream.screen import ALIGN_SLOTS
+
+# A review compares a turbine with this many others, in turn, however large the site.
+_CANDIDATES = 16
+_SLOTS = 3 * DAY_SLOTS
+_LEAST_SHARED_SLOTS = ALIGN_SLOTS // 2
+# A newcomer must agree this much better than the neighbour that it replaces.
+_SWAP_GAIN = 0.8
+# Turbines that are seldom there to compare with lose their place.
+_ABSENCE_COST_DEG = 15.0
+_DISAGREEMENT_LIMIT_DEG = 30.0
+
+
+def review(state: SiteState, subjects: list[Subject]) -> None:
+    """The subjects come in the order of their names, so that arrival order has no say."""
+    names = state.names
+    by_name = sorted(range(len(names)), key=names.__getitem__)
+    comparable = state.turbines["signal"] != Signal.VANE
+    aligned = state.turbines["aligned"]
+    newcomers = [one for one in subjects if comparable[one.index] and not aligned[one.index]]
+    for subject in newcomers:
+        _align(subject, _candidates(subject, by_name))
+
+    due = {subject.index: subject for subject in subjects}
+    if newcomers:
+        short = np.flatnonzero(state.turbines["neighbour_count"] < MAX_NEIGHBOURS).tolist()
+        due = {index: Subject(state, index) for index in {*short, *due}}
+    for index, subject in due.items():
+        if aligned[index]:
+            _choose(subject, _candidates(subject, by_name))
+            subject.notes.neighbour_reviews += 1
+
+
+def _candidates(subject: Subject, by_name: list[int]) -> list[int]:
+    """The next few aligned turbines, starting with the nearest by name, which often stand near."""
+    order = np.array(by_name)
+    distances = np.abs(np.arange(len(order)) - by_name.index(subject.index))
+    order = order[np.argsort(distances, kind="stable")[1:]]
+    others = order[subject.state.turbines["aligned"][order]]
+    start = subject.notes.neighbour_reviews * _CANDIDATES if len(others) > _CANDIDATES else 0
+    indices: list[int] = np.roll(others, -start)[:_CANDIDATES].tolist()
+    return indices
+
+
+def _recent_slots(subject: Subject) -> Integers:
+    return np.flatnonzero(~np.isnan(subject.directions_deg))[-_SLOTS:]
+
+
+def _ranked(subject: Subject, others: list[int], shifted: bool) -> list[tuple[float, int]]:
+    """Each other turbine's disagreement with the subject, apart from an offset; least first."""
+    slots = _recent_slots(subject)
+    if not others or len(slots) < _LEAST_SHARED_SLOTS:
+        return []
+    own_deg = subject.directions_deg[slots]
+    if shifted:
+        own_deg = own_deg - np.nan_to_num(subject.record["history_shift_deg"][subject.cells[slots]])
+    votes = np.array([subject.votes_deg(subject.state.turbines[other], slots) for other in others])
+    gaps = np.radians(own_deg - votes).astype(np.float32)
+    shared = ~np.isnan(gaps)
+    gaps[~shared] = 0.0
+    means = np.arctan2(np.sin(gaps).sum(axis=1), (np.cos(gaps) * shared).sum(axis=1))
+    chords_deg = np.degrees(2 * np.abs(np.sin((gaps - means[:, None]) / 2)))
+    costs = np.where(shared, np.minimum(chords_deg, _DISAGREEMENT_LIMIT_DEG), _ABSENCE_COST_DEG)
+    ranked = zip(costs.mean(axis=1).tolist(), others, strict=True)
+    return sorted(ranked, key=lambda pair: round(pair[0], 3))
+
+
+def _align(subject: Subject, candidates: list[int]) -> None:
+    slots = _recent_slots(subject)
+    if len(slots) < _LEAST_SHARED_SLOTS:
+        return
+    own_deg = subject.directions_deg[slots]
+    # The first turbine sets the frame, from its own readings, so true north is nothing special.
+    levels_deg = [] if candidates else [own_deg[0]]
+    for _, other in _ranked(subject, candidates, shifted=False)[:MAX_NEIGHBOURS]:
+        gaps_deg = own_deg - subject.votes_deg(subject.state.turbines[other], slots)
+        gaps_deg = gaps_deg[~np.isnan(gaps_deg)]
+        if len(gaps_deg) >= _LEAST_SHARED_SLOTS:
+            levels_deg.append(centre_deg(gaps_deg))
+    if not levels_deg:
+        subject.notes.neighbour_reviews += 1
+        return
+    record, level_deg = subject.record, centre_deg(np.array(levels_deg))
+    record["level_deg"] = level_deg
+    record["history_direction_deg"] = (record["history_direction_deg"] - level_deg) % 360.0
+    record["history_shift_deg"] = 0.0
+    record["aligned"] = True
+    record["level_slots"] = ALIGN_SLOTS
+    record["lonely_slots"] = 0
+
+
+def _choose(subject: Subject, candidates: list[int]) -> None:
+    present = neighbours_of(subject.record)
+    fresh = [other for other in candidates if other not in present]
+    if len(present) + len(fresh) <= MAX_NEIGHBOURS:
+        set_neighbours(subject.record, present + fresh)
+        return
+    ranked = _ranked(subject, present + fresh, shifted=True)
+    if not ranked:
+        return
+    if len(present) < MAX_NEIGHBOURS or subject.record["level_slots"] < 2 * DAY_SLOTS:
+        set_neighbours(subject.record, [other for _, other in ranked[:MAX_NEIGHBOURS]])
+        return
+    # One at a time, because the baseline was learned against the present ones.
+    best_cost, best = next(pair for pair in ranked if pair[1] in fresh)
+    worst_cost, worst = next(pair for pair in reversed(ranked) if pair[1] in present)
+    if best_cost < _SWAP_GAIN * worst_cost:
+        set_neighbours(subject.record, [best if other == worst else other for other in present])

@@ -1,0 +1,109 @@
+"""A turbine's normal offset from its neighbours: a level, plus a value for each wind sector.
+
+Wakes and terrain make the offset depend on the direction by several degrees. The checks use a
+copy that is two to four operating days old, so a baseline cannot learn a fault before it is found.
+"""
+
+import math
+
+from monitor.circular.core import angles
+from monitor.circular.core.jit import compiled
+from monitor.engine.stream.layout import DAY_SLOTS, IN_USE, LEARNING, NEXT, SECTORS, Record
+
+# For this long, what is learned is used at once.
+YOUNG_SLOTS = 2 * DAY_SLOTS
+SETTLED_SLOTS = 30 * DAY_SLOTS
+_AGE_SLOTS = 2 * DAY_SLOTS
+_LEVEL_MEMORY_SLOTS = 2500
+_SECTOR_MEMORY_SLOTS = 600.0
+_SECTOR_PRIOR_SLOTS = 30.0
+_SHIFT_MEMORY_SLOTS = 400
+# No slot pulls harder than this, which makes the averages nearly medians.
+_PULL_DEG = 6.0
+
+
+@compiled(inner=True)
+def _sector(direction_deg: float) -> tuple[int, int, float]:
+    """The two sectors that a direction lies between, and the share of the second."""
+    position = angles.wrap(direction_deg) * (SECTORS / 360.0)
+    first = int(position)
+    return first % SECTORS, (first + 1) % SECTORS, position - first
+
+
+@compiled(inner=True)
+def _sector_deg(turbine: Record, age: int, direction_deg: float) -> float:
+    first, second, share = _sector(direction_deg)
+    values = turbine.sector_deg
+    return float(
+        values[age * SECTORS + first] * (1 - share) + values[age * SECTORS + second] * share
+    )
+
+
+@compiled(inner=True)
+def remove(turbine: Record, direction_deg: float) -> float:
+    """The turbine's reading in the frame that the site's turbines share."""
+    level_deg = direction_deg - turbine.level_deg[IN_USE]
+    return angles.wrap(level_deg - _sector_deg(turbine, IN_USE, level_deg - turbine.shift_deg))
+
+
+@compiled
+def copy(turbine: Record, source: int, to: int) -> None:
+    turbine.level_deg[to] = turbine.level_deg[source]
+    for sector in range(SECTORS):
+        turbine.sector_deg[to * SECTORS + sector] = turbine.sector_deg[source * SECTORS + sector]
+        slots = turbine.sector_slots[source * SECTORS + sector]
+        turbine.sector_slots[to * SECTORS + sector] = slots
+
+
+@compiled(inner=True)
+def learn(turbine: Record, residual_deg: float, reference_deg: float) -> None:
+    """Learn from one slot. While an offset is open, its size moves instead of the level."""
+    error_deg = residual_deg - turbine.level_deg[LEARNING] + turbine.level_deg[IN_USE]
+    error_deg -= _sector_deg(turbine, LEARNING, reference_deg)
+    error_deg += _sector_deg(turbine, IN_USE, reference_deg)
+    limit_deg = max(_PULL_DEG, turbine.resolution_deg)
+    pull_deg = min(max(error_deg, -limit_deg), limit_deg)
+
+    turbine.experience_slots += 1
+    if turbine.displaced:
+        turbine.shift_slots += 1
+        gain = 1.4 / min(turbine.shift_slots, _SHIFT_MEMORY_SLOTS)
+        turbine.shift_deg = angles.difference(turbine.shift_deg + gain * pull_deg, 0.0)
+    else:
+        turbine.level_slots += 1
+        turbine.level_deg[LEARNING] += pull_deg / min(turbine.level_slots, _LEVEL_MEMORY_SLOTS)
+    if turbine.level_slots == SETTLED_SLOTS:
+        turbine.settled_level_deg = mean_deg(turbine)
+
+    if not turbine.displaced or turbine.shift_slots > DAY_SLOTS:
+        first, second, share = _sector(reference_deg)
+        for sector, weight in ((first, 1 - share), (second, share)):
+            at = LEARNING * SECTORS + sector
+            turbine.sector_slots[at] = min(turbine.sector_slots[at] + weight, _SECTOR_MEMORY_SLOTS)
+            gain = weight / (turbine.sector_slots[at] + _SECTOR_PRIOR_SLOTS)
+            turbine.sector_deg[at] += gain * pull_deg
+
+    if turbine.level_slots < YOUNG_SLOTS and not turbine.displaced:
+        copy(turbine, LEARNING, NEXT)
+        copy(turbine, LEARNING, IN_USE)
+    elif turbine.experience_slots % _AGE_SLOTS == 0:
+        copy(turbine, NEXT, IN_USE)
+        copy(turbine, LEARNING, NEXT)
+
+
+@compiled
+def mean_deg(turbine: Record) -> float:
+    """The baseline in use, averaged over the directions that the wind comes from."""
+    total_deg = slots = 0.0
+    for sector in range(SECTORS):
+        total_deg += turbine.sector_deg[sector] * turbine.sector_slots[sector]
+        slots += turbine.sector_slots[sector]
+    return float(turbine.level_deg[IN_USE] + (total_deg / slots if slots else 0.0))
+
+
+@compiled
+def creep_deg(turbine: Record) -> float:
+    """How far the baseline has moved since it settled. It follows a slow enough drift."""
+    if turbine.level_slots < SETTLED_SLOTS:
+        return math.nan
+    return float(mean_deg(turbine) - turbine.settled_level_deg)
