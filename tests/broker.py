@@ -2,10 +2,12 @@
 
 import getpass
 import json
+import secrets
 import socket
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from queue import SimpleQueue
 
 from monitor.service.mqtt import connected
 from monitor.service.settings import BrokerSettings
@@ -73,6 +75,20 @@ class Mosquitto:
         heard = []
         self._clients.enter_context(connected(self.settings, topics, heard.append))
         return heard
+
+    @contextmanager
+    def marker(self, topic, answer_topic):
+        """A function that sends a message behind all others, and waits for its answer."""
+        answers = SimpleQueue()
+        with connected(self.settings, [answer_topic], answers.put) as client:
+
+            def send_and_wait():
+                mark = secrets.token_hex()
+                client.publish(topic, json.dumps({"id": mark}), qos=1)
+                while mark.encode() not in answers.get(timeout=600).payload:
+                    pass
+
+            yield send_and_wait
 
     def publish(self, messages, *, qos=1, retain=False):
         """Send (topic, payload) pairs and wait for the broker. Lists and dicts go as JSON."""

@@ -6,11 +6,18 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.accept import accept, retire
 from monitor.cli.publish import publish
+from monitor.cli.run import run
+from monitor.cli.status import status
 from monitor.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run)
 app.command()(publish)
+app.command()(status)
+app.command()(accept)
+app.command()(retire)
 
 
 def _print_version(wanted: bool) -> None:

@@ -117,6 +117,8 @@ class Connection:
             self.heard_at_s = time.monotonic()
         while wire.has_unread() and not self.ending:
             self._client.loop_read()
+        if self._client.want_write():  # what the callbacks sent
+            self._client.loop_write()
         if wire.error and not self._accepted and self._settings.address.tls:
             self._end(Ending(mqtt.explain_failure(self._settings, wire.error), False, True))
         elif wire.ended:
@@ -206,7 +208,6 @@ class Connection:
             log.warning("the broker grants %r only at QoS 0, so an outage loses samples", topic)
         if not self._subscribing and not self.ending:
             self.subscribed_at_s = time.monotonic()
-            self.ping()
 
     def _on_message(self, _client: object, _data: None, message: MQTTMessage) -> None:
         try:
@@ -218,7 +219,6 @@ class Connection:
                 topic,
                 bytes(message.payload),
                 message.retain,
-                message.dup,
                 time.time_ns() // 1000,
                 message.mid if message.qos else 0,
                 self.number,

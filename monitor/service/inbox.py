@@ -15,8 +15,6 @@ class Received(Struct, gc=False):
     topic: str
     payload: bytes
     retained: bool
-    # The broker says that it may have sent this message before.
-    repeated: bool
     received_us: int
     # What to acknowledge, or 0 at QoS 0. It means something only on its own connection.
     packet_id: int

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from monitor.errors import UserError
 from monitor.service import mqtt
 from monitor.service.connection import Connection, Ending, Session
-from monitor.service.inbox import Inbox
+from monitor.service.inbox import Inbox, Received
 from monitor.service.settings import BrokerSettings
 from monitor.service.throttle import Throttle
 
@@ -61,6 +61,10 @@ class Link:
             self._retry_later(connection.ending)
         elif connection.subscribed_at_s and not self.ready:
             self._become_ready(connection)
+
+    def acknowledge(self, messages: list[Received]) -> None:
+        if messages and self._connection:
+            self._connection.acknowledge(messages)
 
     def close(self) -> None:
         if self._connection:

@@ -54,6 +54,9 @@ class Outbox:
         self._unsent.append(key)
         self._store.put(Shelf.OUTBOX, key, message)
 
+    def get(self, key: int) -> Outgoing | None:
+        return self._pending.get(key)
+
     def next_unsent(self) -> tuple[int, Outgoing] | None:
         while self._unsent:
             key = self._unsent.popleft()

@@ -1,0 +1,214 @@
+"""Take messages through the decoder and the engine, and stage what follows for one commit."""
+
+import logging
+import time
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+
+from monitor.engine.results import Output, Refused
+from monitor.engine.samples import Refusal, Sample
+from monitor.engine.times import SECOND_US, rfc3339
+from monitor.ingest.decoded import REASONS, Decoded, quote, refusal_advice
+from monitor.ingest.decoder import Decoder
+from monitor.service import topics
+from monitor.service.commands import BadCommandError, Commands
+from monitor.service.fleet import Fleet
+from monitor.service.inbox import Received
+from monitor.service.journal import Feed, Step, Tick
+from monitor.service.metrics import Observed
+from monitor.service.outbox import Outbox
+from monitor.service.rejections import Rejections
+from monitor.service.settings import ServiceSettings
+from monitor.service.store import Shelf, Store
+
+log = logging.getLogger(__name__)
+
+_TOO_MANY_SITES = "too_many_sites"
+_TOO_MANY_TURBINES = Refusal.TOO_MANY_TURBINES.name.lower()
+_BAD_COMMAND = "bad_command"
+
+
+class Intake:
+    """Hold `observed.lock` round each call, for they all use the sites."""
+
+    def __init__(
+        self,
+        store: Store,
+        outbox: Outbox,
+        fleet: Fleet,
+        decoder: Decoder,
+        settings: ServiceSettings,
+        observed: Observed,
+    ) -> None:
+        # Messages to send at QoS 0 after the commit, as (topic, payload).
+        self.transient: list[tuple[str, bytes]] = []
+        self.rejections = Rejections(observed.rejected)
+        self._store = store
+        self._fleet = fleet
+        self._decoder = decoder
+        self._settings = settings
+        self._own_sites = frozenset(settings.sites)
+        self._observed = observed
+        self._commands = Commands(store, outbox, fleet, self._apply, settings.instance)
+        # Decoded and not yet fed to the engine, with the topic of each message.
+        self._waiting: list[tuple[str, list[Sample]]] = []
+        self._arrived_at_s: dict[str, float] = {}
+        observed.rejected.update(dict.fromkeys((*REASONS, _TOO_MANY_SITES, _BAD_COMMAND), 0))
+        decoder.restore({str(key): value for key, value in store.items(Shelf.DECODER, bytes)})
+
+    def process(self, messages: list[Received]) -> None:
+        decode = self._decoder.decode
+        for message in messages:
+            topic = message.topic
+            if topic.startswith((topics.ROOT, topics.BROKER_DROPPED)):
+                self._handle_own(message)
+            else:
+                self._observed.messages += 1
+                self._collect(
+                    topic, decode(topic, message.payload, message.received_us, message.retained)
+                )
+        self._finish()
+
+    def pass_time(self, connected_at_s: float, level_at_s: float) -> None:
+        """Tell the decoder and the sites that nothing was waiting for them at `level_at_s`."""
+        self._collect("", self._decoder.tick(time.time_ns() // 1000))
+        self._feed_waiting()
+        for name, site in self._fleet.sites.items():
+            quiet_s = level_at_s - max(connected_at_s, self._arrived_at_s.get(name, 0.0))
+            if quiet_s > 0 and site.turbines:
+                self._apply(Tick(site=name, quiet_us=int(quiet_s * SECOND_US)))
+        self.rejections.check(level_at_s - connected_at_s)
+        self._finish()
+
+    def _handle_own(self, message: Received) -> None:
+        """A wide subscription also brings back the monitor's own output, which is skipped."""
+        if message.topic.startswith(topics.CONTROL):
+            self._feed_waiting()
+            try:
+                self._commands.handle(message)
+            except BadCommandError as error:
+                self._reject(_BAD_COMMAND, message.topic, str(error))
+        elif message.topic == topics.BROKER_DROPPED:
+            with suppress(ValueError):
+                self._note_dropped(int(message.payload[:20]))
+
+    def _note_dropped(self, count: int) -> None:
+        before, self._observed.broker_dropped = self._observed.broker_dropped, count
+        if count > (before or 0):
+            log.warning(
+                "the broker has dropped %d messages since it started, for this or another client; "
+                "raise its queue limit (max_queued_messages in Mosquitto)",
+                count,
+            )
+
+    def _collect(self, topic: str, decoded: Decoded) -> None:
+        if decoded.samples:
+            self._waiting.append((topic, decoded.samples))
+        elif decoded.ignored:
+            self.rejections.pass_over(topic, decoded.ignored)
+        for rejection in decoded.rejected:
+            self._reject(rejection.reason.value, topic, rejection.detail)
+        self.transient += decoded.publish
+
+    def _reject(self, reason: str, topic: str, cause: str) -> None:
+        self.rejections.reject(reason, lambda: (topic, cause))
+
+    def _finish(self) -> None:
+        self._feed_waiting()
+        self._fleet.end_record()
+        for key, value in self._decoder.changes().items():
+            if value is None:
+                self._store.delete(Shelf.DECODER, key)
+            else:
+                self._store.put(Shelf.DECODER, key, value)
+
+    def _feed_waiting(self) -> None:
+        by_site: defaultdict[str, list[Sample]] = defaultdict(list)
+        for _, samples in self._waiting:
+            for sample in samples:
+                by_site[sample.site].append(sample)
+        now_us = time.time_ns() // 1000
+        for name, samples in by_site.items():
+            if admitted := self._within_limits(name, samples):
+                self._feed(Feed(site=name, now_us=now_us, samples=admitted))
+        now_s = time.time()
+        for _, samples in self._waiting:
+            self._observed.sample_age.observe(max(0.0, now_s - samples[-1].time_us / SECOND_US))
+        self._waiting.clear()
+
+    def _within_limits(self, name: str, samples: list[Sample]) -> list[Sample]:
+        if self._own_sites and name not in self._own_sites:
+            cause = f"the site {quote(name)} is not among service.sites"
+            self.rejections.pass_over(self._topic_of(name, samples[0].turbine), cause)
+            return []
+        site = self._fleet.sites.get(name)
+        if site is None and len(self._fleet.sites) >= self._settings.max_sites:
+            for sample in samples:
+                self._refuse_over_limit(sample, _TOO_MANY_SITES, "max_sites")
+            return []
+        room = self._settings.max_turbines - self._fleet.turbine_count
+        if room >= len(samples):
+            return samples
+        known = set(site.turbines if site else ())
+        most = len(known) + room
+        admitted = []
+        for sample in samples:
+            if len(known) < most:
+                known.add(sample.turbine)
+            if sample.turbine in known:
+                admitted.append(sample)
+            else:
+                self._refuse_over_limit(sample, _TOO_MANY_TURBINES, "max_turbines")
+        return admitted
+
+    def _refuse_over_limit(self, sample: Sample, reason: str, setting: str) -> None:
+        place = f"{quote(sample.site)}/{quote(sample.turbine)}"
+        cause = f"no room for {place}; retire turbines or raise service.{setting}"
+        self.rejections.reject(reason, lambda: (self._topic_of(sample.site, sample.turbine), cause))
+
+    def _feed(self, feed: Feed) -> None:
+        output = self._apply(feed)
+        for refused in output.refused:
+            describe = partial(self._describe, feed.site, refused)
+            self.rejections.reject(refused.reason.name.lower(), describe)
+        if output.accepted:
+            self.rejections.usable()
+            self._arrived_at_s[feed.site] = time.monotonic()
+            self._observed.arrived_s[feed.site] = feed.now_us / SECOND_US
+
+    def _apply(self, step: Step) -> Output:
+        output = self._fleet.apply(step)
+        self._observed.samples += output.accepted
+        for alert in output.alerts:
+            self._observed.alerts[alert.state] += 1
+            log.info("%s %s at %s: %s", alert.state, alert.kind, alert.site, alert.summary)
+        if len(output.scores):
+            self.transient += _outlier_messages(step.site, output)
+        return output
+
+    def _describe(self, site: str, refused: Refused) -> tuple[str, str]:
+        sample = f"{quote(site)}/{quote(refused.turbine)} at {rfc3339(refused.time_us)}"
+        advice = refusal_advice(refused.reason.name.lower())
+        return self._topic_of(site, refused.turbine), f"{sample}: {advice}"
+
+    def _topic_of(self, site: str, turbine: str) -> str:
+        for topic, samples in self._waiting:
+            if any(sample.turbine == turbine and sample.site == site for sample in samples):
+                return topic
+        return ""
+
+
+def _outlier_messages(site: str, output: Output) -> list[tuple[str, bytes]]:
+    columns = output.scores.dtype.names or ()
+    messages = []
+    for row in output.scores.tolist():
+        score = dict(zip(columns, row, strict=True))
+        turbine = output.turbines[score.pop("turbine")]
+        del score["judgement"]
+        head = {"site": site, "turbine": turbine, "time": rfc3339(score.pop("time_us"))}
+        # An unknown value is NaN, which is encoded as null.
+        messages.append((topics.outliers(site, turbine), msgspec.json.encode(head | score)))
+    return messages

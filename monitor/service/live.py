@@ -1,0 +1,187 @@
+"""The live loop: read, process, commit, acknowledge, publish.
+
+Invariants:
+- A message is acknowledged, and an alert is published, only after the commit that holds it.
+- While a commit keeps failing, no further message is processed.
+- Time passes for a site only while the monitor is known to be level with the broker.
+"""
+
+import logging
+import math
+import threading
+import time
+
+from monitor.ingest.decoder import Decoder
+from monitor.service import topics
+from monitor.service.connection import PING_EVERY_S, Connection
+from monitor.service.fleet import Fleet
+from monitor.service.inbox import Received
+from monitor.service.intake import Intake
+from monitor.service.link import Link
+from monitor.service.metrics import Observed
+from monitor.service.outbox import Outbox
+from monitor.service.sender import Sender
+from monitor.service.settings import ServiceSettings
+from monitor.service.store import Store, WriteError
+from monitor.service.throttle import Chore, Throttle
+
+log = logging.getLogger(__name__)
+
+IDLE_S = 0.2
+# A commit waits this long for company, unless it has as many messages as an untuned Mosquitto
+# lets an MQTT 3.1.1 client leave unacknowledged.
+LINGER_S = 0.01
+FULL_WINDOW = 20
+BATCH_BYTES = 256 * 1024
+CHORE_SLICE_S = 0.02
+RETRY_WRITE_S = 1.0
+# The broker is pinged every second, so this long a silence means that data cannot flow.
+UNRESPONSIVE_S = 10.0
+DRAIN_S = 3.0
+FAREWELL_S = 2.0
+
+
+class Live:
+    def __init__(
+        self,
+        store: Store,
+        link: Link,
+        decoder: Decoder,
+        settings: ServiceSettings,
+        observed: Observed,
+    ) -> None:
+        """Recovers the stored state, which may take a while."""
+        self._store = store
+        self._link = link
+        self._observed = observed
+        self._status_topic = topics.status(settings.instance)
+        self._outbox = Outbox(store)
+        self._sender = Sender(self._outbox)
+        self._fleet = Fleet(store, self._outbox, observed.detection)
+        self._fleet.load()
+        self._intake = Intake(store, self._outbox, self._fleet, decoder, settings, observed)
+        self._saving = Chore(self._fleet.save_if_due, share=0.5)
+        self._refreshing = Chore(self._fleet.refresh_a_status, share=0.03, rest_s=IDLE_S)
+        self._write_retries = Throttle(RETRY_WRITE_S)
+        self._sizing = Throttle(every_s=1)
+        self._unacknowledged: list[Received] = []
+        self._greeted: Connection | None = None
+        self._sites_to_announce: list[str] = []
+        self._time_passed_to_s = -math.inf
+        observed.sites = self._fleet.sites
+        observed.loaded = True
+        log.info("state %s: %d turbines", store.path.parent, self._fleet.turbine_count)
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            self._receive()
+            self._work()
+        self._drain()
+
+    def _receive(self) -> None:
+        link, inbox = self._link, self._link.inbox
+        link.poll(0.0 if len(inbox) and not self._observed.unhealthy else IDLE_S)
+        deadline_s = time.monotonic() + LINGER_S
+        while 0 < len(inbox) < FULL_WINDOW and link.ready:
+            if (left_s := deadline_s - time.monotonic()) <= 0:
+                break
+            link.ready.hurry_sender()
+            link.poll(left_s)
+
+    def _work(self) -> None:
+        if not self._observed.unhealthy:
+            self._unacknowledged = self._link.inbox.take(BATCH_BYTES)
+            with self._observed.lock:
+                self._intake.process(self._unacknowledged)
+                self._look_after_sites()
+        if self._commit() and (connection := self._link.ready):
+            self._publish(connection)
+        self._show()
+
+    def _look_after_sites(self) -> None:
+        connection, level_at_s = self._link.ready, self._link.inbox.level_at_s
+        if connection and connection.subscribed_at_s and level_at_s > self._time_passed_to_s:
+            self._time_passed_to_s = level_at_s
+            self._intake.pass_time(connection.subscribed_at_s, level_at_s)
+        # A few at a time, so that a fleet's worth of states does not queue ahead of an alert.
+        if self._sites_to_announce and not self._outbox.has_unsent:
+            self._fleet.announce_states(self._sites_to_announce.pop())
+        self._saving.run(CHORE_SLICE_S)
+        self._refreshing.run(CHORE_SLICE_S / 4)
+
+    def _commit(self) -> bool:
+        observed = self._observed
+        if observed.unhealthy and not self._write_retries.allows():
+            return False
+        try:
+            self._store.commit()
+        except WriteError as error:
+            if not observed.unhealthy:
+                log.error("%s. Is the disk full? Messages wait at the broker meanwhile", error)
+            observed.unhealthy = str(error)
+            return False
+        if observed.unhealthy:
+            log.info("the state can be written again")
+            observed.unhealthy = ""
+        self._link.acknowledge(self._unacknowledged)
+        self._unacknowledged = []
+        return True
+
+    def _publish(self, connection: Connection) -> None:
+        if connection is not self._greeted:
+            if self._greeted is None or not connection.session_resumed:
+                self._sites_to_announce = list(self._fleet.sites)
+            self._greeted = connection
+            connection.publish(self._status_topic, b"online", retain=True)
+        self._sender.send(connection)
+        for topic, payload in self._intake.transient:
+            connection.publish_or_drop(topic, payload)
+        self._intake.transient.clear()
+
+    def _show(self) -> None:
+        observed, link = self._observed, self._link
+        connection, now_s = link.ready, time.monotonic()
+        observed.connected = connection is not None
+        observed.connections = link.connections
+        observed.outbox = len(self._outbox)
+        if connection is None:
+            observed.unready, observed.lag_s = link.problem, None
+        else:
+            answers = now_s - connection.heard_at_s < UNRESPONSIVE_S
+            observed.unready = "" if answers else "the broker does not answer"
+            level_at_s = max(link.inbox.level_at_s, connection.subscribed_at_s or 0.0)
+            observed.lag_s = max(0.0, now_s - level_at_s - PING_EVERY_S - IDLE_S)
+        if self._sizing.allows():
+            observed.state_bytes = self._store.size_bytes()
+
+    def _drain(self) -> None:
+        """Finish what was sent before the stop, for a few seconds at most, and save every site."""
+        link, observed = self._link, self._observed
+        stopped_at_s = time.monotonic()
+        if link.ready:
+            link.ready.ping()
+        while link.ready and not observed.unhealthy and time.monotonic() < stopped_at_s + DRAIN_S:
+            if link.inbox.level_at_s >= stopped_at_s and not link.ready.in_flight:
+                break
+            self._receive()
+            self._work()
+        observed.unready = "stopping"
+        # A QoS 0 message that has been read will not come again.
+        while len(link.inbox) and not observed.unhealthy:
+            self._work()
+        self._say_farewell()
+        with observed.lock:
+            self._fleet.save_all()
+        log.info("stopped; %d samples accepted in this run", observed.samples)
+
+    def _say_farewell(self) -> None:
+        """The broker's answer to `offline` also shows that it has read every acknowledgement."""
+        if (connection := self._link.ready) is None:
+            return
+        connection.publish(self._status_topic, b"offline", retain=True)
+        deadline_s = time.monotonic() + FAREWELL_S
+        while connection.in_flight and not connection.ending and time.monotonic() < deadline_s:
+            connection.poll(0.05)
+        if not connection.in_flight:
+            connection.disconnect()
+        self._sender.settle(connection)

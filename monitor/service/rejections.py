@@ -1,0 +1,79 @@
+"""Count what is refused, log it at a limited rate, and speak up when nothing is usable."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from monitor.ingest.decoded import Reason, quote
+from monitor.service.throttle import Throttle
+
+log = logging.getLogger(__name__)
+
+LOG_EVERY_S = 10.0
+# Time with messages but no usable sample before that is an error: from the start, and later on.
+FIRST_PATIENCE_S = 3.0
+LATER_PATIENCE_S = 1800.0
+NOTHING_ARRIVES_S = 60.0
+
+
+class Rejections:
+    def __init__(self, counts: Counter[str]) -> None:
+        self._counts = counts
+        self._lines = Throttle(LOG_EVERY_S)
+        self._alarms = Throttle(every_s=60)
+        self._patience_s = FIRST_PATIENCE_S
+        self._anything_arrived = False
+        self._unusable_since_s: float | None = None
+        self._cause = ""
+        self._cause_is_fault = False
+
+    def reject(self, reason: str, describe: Callable[[], tuple[str, str]]) -> None:
+        """Count one refusal. `describe` gives its topic and cause, if it is to be logged."""
+        self._counts[reason] += 1
+        if reason == "duplicate":
+            self.usable()
+        if not self._lines.allows(reason):
+            return
+        topic, cause = describe()
+        words = f"{cause} (topic {quote(topic)})" if topic else cause
+        log.warning("rejected as %s, %d so far: %s", reason, self._counts[reason], words)
+        # These also come of a healthy source, whenever the monitor subscribes.
+        if reason not in ("duplicate", "bad_command", Reason.OLD_RETAINED):
+            self._unusable(words)
+            self._cause_is_fault = True
+
+    def pass_over(self, topic: str, cause: str) -> None:
+        """Note a message that is no fault by itself, such as a tag that is not mapped."""
+        if not self._cause:
+            self._unusable(f"{cause} (topic {quote(topic)})")
+
+    def usable(self) -> None:
+        self._anything_arrived = True
+        self._patience_s = LATER_PATIENCE_S
+        self._unusable_since_s = None
+        self._cause, self._cause_is_fault = "", False
+
+    def check(self, connected_s: float) -> None:
+        if not self._anything_arrived and connected_s > NOTHING_ARRIVES_S:
+            self._anything_arrived = True
+            log.warning(
+                "no sample has arrived yet. If the plant is publishing, check sources.topic "
+                "and the broker's access rules; `vanewatch inspect` shows what arrives",
+            )
+        if self._unusable_since_s is None or not self._cause:
+            return
+        # Unmapped tags are normal beside slow mapped ones, so they prove a fault only later.
+        patience_s = self._patience_s * (1 if self._cause_is_fault else 5)
+        if time.monotonic() - self._unusable_since_s > patience_s and self._alarms.allows():
+            log.error(
+                "NO USABLE DATA: messages arrive, but none gives a sample, so nothing is being "
+                "watched. Cause: %s. `vanewatch inspect` shows how each message is read",
+                self._cause,
+            )
+            self._cause = ""
+
+    def _unusable(self, cause: str) -> None:
+        self._anything_arrived = True
+        self._cause = cause
+        self._unusable_since_s = self._unusable_since_s or time.monotonic()

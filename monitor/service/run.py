@@ -1,0 +1,94 @@
+"""Start the live monitor, in the order that loses least."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from monitor.engine.settings import DetectionSettings
+from monitor.ingest import patterns
+from monitor.ingest.decoder import Decoder
+from monitor.ingest.names import to_topic_level
+from monitor.ingest.settings import SourceSettings
+from monitor.service import http, mqtt, topics
+from monitor.service.connection import Session
+from monitor.service.link import Link
+from monitor.service.metrics import Observed
+from monitor.service.settings import BrokerSettings, ServiceSettings
+from monitor.service.store import Shelf, Store, writing
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    broker: BrokerSettings,
+    service: ServiceSettings,
+    sources: Sequence[SourceSettings],
+    detection: DetectionSettings,
+    stop: threading.Event,
+    on_serving: Callable[[str, Observed], None] | None = None,
+) -> None:
+    """Monitor until `stop` is set. `on_serving` learns the HTTP address and the live counters."""
+    mqtt.configure(Client(CallbackAPIVersion.VERSION2), broker)  # a bad file stops start-up now
+    decoder = Decoder(sources, detection.calm_below_mps)
+    observed = Observed(detection)
+    with (
+        writing(service.state_folder) as store,
+        http.serve(*service.listen_address, observed) as server,
+    ):
+        log.info("the fleet page, /metrics, /healthz and /readyz are at %s", server.url)
+        if on_serving:
+            on_serving(server.url, observed)
+        subscriptions = own_subscriptions(sources, service.sites)
+        with closing(Link(broker, _session(store, broker, service, subscriptions))) as link:
+            # Subscribe first: the broker keeps nothing for a monitor that it has never seen.
+            with link.polled_in_background():
+                from monitor.engine.site import warm_up
+                from monitor.service.live import Live
+
+                log.info("loading the engine; its first start compiles it, which takes a while")
+                warm_up()
+                live = Live(store, link, decoder, service, observed)
+            live.run(stop)
+
+
+def own_subscriptions(sources: Sequence[SourceSettings], sites: Sequence[str]) -> list[str]:
+    """Topic filters for the sources, narrowed to these sites where the topic alone names one.
+
+    >>> own_subscriptions([SourceSettings()], ["north", "south"])
+    ['scada/north/+', 'scada/south/+']
+    """
+    plain = all(to_topic_level(site) == site and not set(site) & set("{}*$") for site in sites)
+    wanted = []
+    for source in sources:
+        named_elsewhere = source.fields.site or (source.tags and "{site}" in source.tags.pattern)
+        names = sites if sites and plain and not named_elsewhere else ["{site}"]
+        for name in names:
+            levels = [name if level == "{site}" else level for level in source.topic.split("/")]
+            wanted.append(patterns.topic_filter("/".join(levels)))
+    return patterns.without_overlap(wanted)
+
+
+def _session(
+    store: Store, broker: BrokerSettings, service: ServiceSettings, subscriptions: list[str]
+) -> Session:
+    """The session's name and subscriptions, which are stored before the broker learns them."""
+    client_id = store.get(Shelf.FACTS, "client_id", str)
+    if client_id is None:
+        # Every broker must take 23 letters and digits.
+        client_id = f"vanewatch{secrets.token_hex(7)}"
+        store.put(Shelf.FACTS, "client_id", client_id)
+    known = store.get(Shelf.FACTS, "subscriptions", list[str]) or []
+    if new := [topic for topic in subscriptions if topic not in known]:
+        store.put(Shelf.FACTS, "subscriptions", known + new)
+    store.commit()
+    return Session(
+        broker.client_id or client_id,
+        topics.status(service.instance),
+        subscriptions,
+        former_topics=[topic for topic in known if topic not in subscriptions],
+    )
