@@ -75,7 +75,7 @@ def load_settings(path: Path | None = None, overrides: Mapping[str, Any] | None 
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    from monitor.ingest.text import ENCODINGS, decode_text
+    from monitor.ingest.text import ENCODINGS, find_encoding
 
     try:
         with path.expanduser().open("rb") as file:
@@ -84,10 +84,10 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise UserError(f"cannot read the settings in {path}: {error.strerror}") from None
     if len(raw) > MAX_FILE_BYTES:
         raise UserError(f"{path}: a settings file may have {MAX_FILE_BYTES} bytes at most")
-    text = decode_text(raw)
-    if text is None:
+    encoding = find_encoding(raw)
+    if encoding is None:
         raise UserError(f"{path} is not text in {ENCODINGS}")
-    lines = re.split(r"\r\n?|\n", text)
+    lines = re.split(r"\r\n?|\n", raw.decode(encoding))
     try:
         return tomllib.loads("\n".join(lines))
     except RecursionError:
@@ -181,6 +181,8 @@ def _check_keys(content: Any, kind: types.Type, where: str) -> None:
         path = f"{where}.{key}" if where else key
         if key not in members:
             raise ValueError(f"unknown setting {_for_people(path)!r}{_advice(key, members)}")
+        if isinstance(members[key], types.LiteralType) and type(value) is int:
+            content[key] = str(value)  # protocol = 5 means "5"
         _check_keys(value, members[key], path)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.accept import accept, retire
+from monitor.cli.inspect import inspect
 from monitor.cli.publish import publish
 from monitor.cli.run import run
 from monitor.cli.status import status
@@ -14,6 +15,7 @@ from monitor.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(run)
+app.command()(inspect)
 app.command()(publish)
 app.command()(status)
 app.command()(accept)

@@ -13,7 +13,7 @@ from monitor.ingest.zones import parse_zone
 # A day short of the year 10000, so that every time can be shown in every zone.
 END_US = to_us(datetime(9999, 12, 31, tzinfo=UTC))
 # How far ahead of the time of receipt a clock may be.
-MAX_AHEAD_US = 5 * MINUTE_US
+MAX_AHEAD_US = 10 * MINUTE_US
 
 _NS_PER_UNIT = {"unix_s": 10**9, "unix_ms": 10**6, "unix_us": 10**3, "unix_ns": 1}
 # As seconds this is the year 5138, and as milliseconds 1973: the units cannot be confused.
@@ -39,7 +39,7 @@ class Clock:
     def read(self, raw: Any, stream: tuple[str, ...], values: object, now_us: int) -> int:
         """A time in microseconds. The other arguments tell apart the two passes of an hour."""
         try:
-            if self._takes_iso and type(raw) is str and raw[4:5] == "-":
+            if self._takes_iso and type(raw) is str and (raw[4:5] == "-" or raw[8:9] == "T"):
                 moment = datetime.fromisoformat(raw.upper().rstrip())
             elif self._pattern and type(raw) in (str, int):
                 moment = datetime.strptime(str(raw).strip(), self._pattern)  # noqa: DTZ007

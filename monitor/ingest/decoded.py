@@ -1,6 +1,7 @@
 """What the decoder makes of a message, why it may refuse one, and its limits."""
 
 import enum
+import math
 import reprlib
 
 from msgspec import Struct
@@ -77,6 +78,17 @@ class Rejection(Struct, frozen=True, gc=False):
     reason: Reason
     # The cause and the setting to change: one line, with the sender's text quoted and cut short.
     detail: str
+
+
+class Blank(Sample, frozen=True):
+    """Stands in for a reading that was refused, and is counted already.
+
+    The engine refuses it too, but learns that the turbine is there with no usable data.
+    """
+
+    @classmethod
+    def at(cls, site: str, turbine: str, time_us: int, timed: bool) -> "Blank":
+        return cls(site, turbine, time_us, math.nan, math.nan, timed=timed)
 
 
 class Decoded(Struct, gc=False):

@@ -15,6 +15,7 @@ from monitor.ingest.clock import MAX_AHEAD_US
 from monitor.ingest.decoded import (
     MAX_ADDRESS_LENGTH,
     MAX_PAYLOAD_BYTES,
+    Blank,
     Decoded,
     Reason,
     Rejection,
@@ -165,7 +166,8 @@ def _read_by_all(
             sum(rejection.reason is Reason.MISSING_FIELD for rejection in out.rejected),
         ),
     )
-    best.samples = [sample for out in results for sample in out.samples]
+    others = [sample for out in results if out is not best for sample in out.samples]
+    best.samples += [sample for sample in others if type(sample) is not Blank]
     return best
 
 

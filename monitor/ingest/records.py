@@ -6,7 +6,7 @@ from typing import Any
 
 from monitor.engine.samples import Sample, Signal
 from monitor.ingest.clock import END_US, EPOCH, MICROSECOND
-from monitor.ingest.decoded import Decoded, Unusable
+from monitor.ingest.decoded import Blank, Decoded, Unusable
 from monitor.ingest.json_payload import ABSENT, lookup, missing_field, parse, required
 from monitor.ingest.reader import Address, Reader
 from monitor.ingest.settings import SourceSettings
@@ -46,7 +46,7 @@ class RecordReader(Reader):
             return
         for item in items:
             try:
-                out.samples.append(self._sample(item, address, received_us, retained))
+                out.samples.append(self._sample(item, address, received_us, retained, out))
             except Unusable as unusable:
                 out.rejected.append(unusable.rejection)
 
@@ -90,30 +90,40 @@ class RecordReader(Reader):
         out.samples = samples
         return True
 
-    def _sample(self, item: Any, address: Address, received_us: int, retained: bool) -> Sample:
-        measurement = self.values.measurement
+    def _sample(
+        self, item: Any, address: Address, received_us: int, retained: bool, out: Decoded
+    ) -> Sample:
         raw_speed = required(item, "speed", self._speed)
+        raw_angles = self._raw_angles(item)
         site, turbine, _ = self._with_fields(address, item)
-        if quality_path := self.source.fields.quality:
-            self.values.check_quality(lookup(item, quality_path))
-        speed_mps = measurement("speed", raw_speed)
-        angle_deg, signal = self._angle(item, speed_mps)
-        power_kw = measurement("power", lookup(item, self._power))
         raw_time = self._raw_time(item, "time")
         timed = raw_time is not None
         time_us = received_us
         if timed:
-            values = (speed_mps, angle_deg, power_kw)
-            time_us = self.clock.read(raw_time, (site, turbine), values, received_us)
+            raw = [raw_speed, *(angle for angle in raw_angles.values() if angle is not ABSENT)]
+            time_us = self.clock.read(raw_time, (site, turbine), raw, received_us)
         if retained:
             self.clock.check_retained(time_us if timed else None, received_us)
+        try:
+            if quality_path := self.source.fields.quality:
+                self.values.check_quality(lookup(item, quality_path))
+            speed_mps = self.values.measurement("speed", raw_speed)
+            angle_deg, signal = self._angle(item, raw_angles, speed_mps)
+        except Unusable as unusable:
+            out.rejected.append(unusable.rejection)
+            return Blank.at(site, turbine, time_us, timed)
+        power_kw = self.values.measurement("power", lookup(item, self._power))
         return Sample(site, turbine, time_us, speed_mps, angle_deg, power_kw, signal, timed)
 
-    def _angle(self, item: Any, speed_mps: float) -> tuple[float, Signal]:
+    def _raw_angles(self, item: Any) -> dict[str, Any]:
+        """The angles that the source names, or else those of the usual ones that the item has."""
         raw = {key: lookup(item, path) for key, path in self._angles.items()}
-        if not self._named_angles:
-            given = {key: value for key, value in raw.items() if value is not ABSENT}
-            raw = given if given and "direction" not in given else {"direction": raw["direction"]}
+        if self._named_angles:
+            return raw
+        given = {key: value for key, value in raw.items() if value is not ABSENT}
+        return given if given and "direction" not in given else {"direction": raw["direction"]}
+
+    def _angle(self, item: Any, raw: dict[str, Any], speed_mps: float) -> tuple[float, Signal]:
         # Weather stations leave the direction out in calm. In wind, the mapping is in doubt.
         for key, value in raw.items():
             if value is ABSENT and not is_calm(speed_mps, self._calm_below_mps):

@@ -14,8 +14,7 @@ KW_PER_UNIT: dict[str, float] = {"W": 0.001, "kW": 1.0, "MW": 1000.0}
 _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 COMPASS_DEG = {point: 22.5 * index for index, point in enumerate(_POINTS.split())}
 
-# A nacelle may turn twice each way before it unwinds its cables.
-MAX_NACELLE_DEG = 720.0
+MAX_NACELLE_DEG = 900.0
 
 
 def nacelle_plus_vane_deg(nacelle_deg: float, vane_deg: float) -> float | None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from monitor.engine.samples import Sample
+from monitor.engine.samples import Sample, Signal
 from monitor.engine.times import SECOND_US
-from monitor.ingest.decoded import Decoded, Reason, Rejection, Unusable
+from monitor.ingest.decoded import Blank, Decoded, Reason, Unusable
 from monitor.ingest.settings import SourceSettings
 from monitor.ingest.values import ANGLES, angle_of, is_calm
 
@@ -62,26 +62,30 @@ class Join:
     def emit(
         self, key: str, time_us: int, timed: bool, scan: Mapping[str, Reading], out: Decoded
     ) -> None:
-        """Make the sample of these readings, or say which one it lacks."""
+        """Make the sample of these readings, or a blank if one is refused or lacking."""
         site, turbine = key.split("\n")
         values = {quantity: r.value for quantity, r in scan.items() if r.value is not None}
-        if len(values) < len(scan):
-            return
-        lacking = [quantity for quantity in ("speed", *self.angles) if quantity not in values]
-        if lacking and not is_calm(values.get("speed", math.nan), self.calm_below_mps):
-            out.rejected.append(Rejection(Reason.UNPAIRED, self.lacks(turbine, lacking[0])))
-            return
-        try:
-            angle_deg, signal = angle_of({q: values.get(q, math.nan) for q in self.angles})
-        except Unusable as unusable:
-            out.rejected.append(unusable.rejection)
-            return
-        power_kw = values.get("power", math.nan)
-        out.samples.append(
-            Sample(site, turbine, time_us, values["speed"], angle_deg, power_kw, signal, timed)
-        )
+        if len(values) == len(scan):
+            try:
+                measured = self._measured(turbine, values)
+            except Unusable as unusable:
+                out.rejected.append(unusable.rejection)
+            else:
+                out.samples.append(Sample(site, turbine, time_us, *measured, timed))
+                return
+        out.samples.append(Blank.at(site, turbine, time_us, timed))
 
-    def lacks(self, turbine: str, quantity: str) -> str:
+    def _measured(
+        self, turbine: str, values: dict[str, float]
+    ) -> tuple[float, float, float, Signal]:
+        speed_mps = values.get("speed", math.nan)
+        for quantity in ("speed", *self.angles):
+            if quantity not in values and not is_calm(speed_mps, self.calm_below_mps):
+                raise Unusable(Reason.UNPAIRED, self._lacks(turbine, quantity))
+        angle_deg, signal = angle_of({q: values.get(q, math.nan) for q in self.angles})
+        return speed_mps, angle_deg, values.get("power", math.nan), signal
+
+    def _lacks(self, turbine: str, quantity: str) -> str:
         return (
             f"{turbine!r} has no value of the tag {self.tags[quantity]!r} to join with; "
             f"check the source's `tags.{quantity}`"

@@ -56,9 +56,9 @@ class PeriodicJoin(Join):
             if self._advance(key, waiting, now, out):
                 self.table.edit(key, now.wall_us)
 
-    def lacks(self, turbine: str, quantity: str) -> str:
+    def _lacks(self, turbine: str, quantity: str) -> str:
         return (
-            f"{super().lacks(turbine, quantity)} and `max_age_s`, "
+            f"{super()._lacks(turbine, quantity)} and `max_age_s`, "
             'and set `reporting = "on_change"` if only changes are sent'
         )
 
@@ -83,22 +83,27 @@ class PeriodicJoin(Join):
         """The oldest angle with its partners, or None while a better partner may yet come."""
         angle = angles[0]
         waited_us = now.waited_us(angle.received_us) if now else 0
+        overtaken = angles[-1].received_us > angle.received_us
         scan = {self._lead: angle}
         for quantity in self._partners:
-            partner, final = self._partner(waiting, quantity, angle.time_us)
+            partner, same_scan = self._partner(waiting, quantity, angle.time_us)
+            # Each tag arrives in time order, but for a whole scan that is late.
+            passed = waiting.latest_us.get(quantity, _NEVER_US) > angle.time_us and (
+                overtaken or (partner is not None and angle.time_us > waiting.joined_us)
+            )
             if quantity == "power":
                 # A turbine may have no such tag, and must not fall behind the others for that.
-                final |= angles[-1].received_us > angle.received_us or waited_us >= GRACE_US
+                given_up = overtaken or waited_us >= GRACE_US
             else:
-                final |= waited_us >= (GRACE_US if partner else max(GRACE_US, self.max_age_us))
-            if not final and len(angles) <= MAX_WAITING:
+                given_up = waited_us >= (GRACE_US if partner else max(GRACE_US, self.max_age_us))
+            if not (same_scan or passed or given_up or len(angles) > MAX_WAITING):
                 return None
             if partner:
                 scan[quantity] = partner
         return scan
 
     def _partner(self, waiting: Waiting, quantity: str, at_us: int) -> tuple[Reading | None, bool]:
-        """The best reading so far for an angle at this time, and whether none better can come."""
+        """The best reading so far for an angle at this time, and whether it is of the same scan."""
         readings = waiting.readings.get(quantity, [])
         index = bisect_right(readings, at_us, key=_TIME)
         around = readings[max(index - 1, 0) : index + 1]
@@ -108,8 +113,7 @@ class PeriodicJoin(Join):
             if gap_us == 0 or (fresh and gap_us <= self.same_scan_us):
                 return reading, True
         near = [reading for reading in around if abs(reading.time_us - at_us) <= self.max_age_us]
-        nearest = min(near, key=lambda reading: abs(reading.time_us - at_us), default=None)
-        return nearest, waiting.latest_us.get(quantity, _NEVER_US) > at_us
+        return min(near, key=lambda reading: abs(reading.time_us - at_us), default=None), False
 
     def _retire(
         self, key: str, waiting: Waiting, angle_us: int, now: Now | None, out: Decoded
