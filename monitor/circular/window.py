@@ -14,8 +14,9 @@ class CircularWindow(stats.base.Univariate[float]):
     """The exact Fisher median and CMAD of the latest angles, updated incrementally.
 
     The median μ minimises Σ d(φᵢ, μ), where d is the arc distance, and CMAD is the median of
-    d(φᵢ, μ). If the minimisers form an arc, μ is its midpoint. If they are disconnected, μ is the
-    mean direction without the farthest quarter. If no direction stands out, both are `None`.
+    d(φᵢ, μ). Among tied minimisers, connected or not, μ is the midpoint of the shortest arc that
+    holds them all. If they are scattered over half the circle or more, μ is the circular trimmed
+    mean. If no direction stands out, both are `None`.
 
     Parameters
     ----------

@@ -46,8 +46,8 @@ def median_and_cmad(angles_deg):
     arcs = minimising_arcs(angles_deg) if len(angles_deg) else None
     if arcs is None:
         return math.nan, math.nan
-    start, end = arcs[0]
-    median = (start + (end - start) % 360 / 2) % 360 if len(arcs) == 1 else trimmed_mean(angles_deg)
+    width, start = min((max((end - start) % 360 for _, end in arcs), start) for start, _ in arcs)
+    median = (start + width / 2) % 360 if width < 180 - 1e-7 else trimmed_mean(angles_deg)
     return median, float(np.median(arc(angles_deg, median)))
 
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.circular import CircularWindow
+from monitor.circular.core import tree
 from monitor.circular.core import window as core
 from tests.circular import oracles
 
@@ -96,10 +97,29 @@ def test_ties(angles_deg, median_deg):
     assert filled(angles_deg).median_deg == median_deg
 
 
-def test_disconnected_minimisers_give_the_trimmed_mean():
+def test_disconnected_minimisers_on_one_side_give_the_angle_between_them():
     angles_deg = [0, 0, 0, 130, 130, 130, 245]
     assert oracles.minimising_arcs(angles_deg) == [(0, 0), (130, 130)]
-    assert filled(angles_deg).median_deg == pytest.approx(65, abs=1e-6)
+    assert filled(angles_deg).median_deg == 65
+
+
+def test_scattered_minimisers_give_the_trimmed_mean():
+    angles_deg = [30, 90, 160, 200, 280, 330]
+    assert oracles.minimising_arcs(angles_deg) == [(30, 90), (160, 200), (280, 330)]
+    without_farthest_deg = oracles.mean_direction([30, 90, 160, 280, 330])
+    assert filled(angles_deg).median_deg == pytest.approx(without_farthest_deg)
+
+
+@pytest.mark.parametrize("step_deg", [0, 1e-3, -1e-3, 137.508])
+def test_the_tree_stays_shallow_on_ordered_streams(step_deg):
+    state = np.zeros(core.words(4096), np.int64)
+    core.init(state, 4096)
+    core.extend(state, np.arange(30_000.0) * step_deg)
+    parents = state[core._HEADER :].view(tree.NODE)["parent"][1:]
+    ancestors = parents
+    for _ in range(24):
+        ancestors = parents[ancestors[ancestors > 0] - 1]
+    assert len(ancestors) == 0
 
 
 def test_missing_angles_are_left_out():

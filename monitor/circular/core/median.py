@@ -13,7 +13,7 @@ from monitor.circular.core.jit import compiled
 from monitor.circular.core.tree import HALF_TURN, TURN, Nodes, angle_at, key_of
 
 UNKNOWN = -1
-DISCONNECTED = -2
+SCATTERED = -2
 _RADIANS_PER_STEP = math.pi / HALF_TURN
 
 
@@ -43,17 +43,18 @@ def _g_at(nodes: Nodes, key: int) -> int:
 
 @compiled(inner=True)
 def fisher_median(nodes: Nodes, guess: int) -> int:
-    """The midpoint of the minimising arc, or UNKNOWN or DISCONNECTED. A good guess saves time.
+    """The midpoint of the shortest arc that holds every minimiser. A good guess saves time.
 
-    It sweeps the keys in order, and steps over each subtree in which |g| cannot reach its peak.
+    It is UNKNOWN if every angle minimises, and SCATTERED if that arc is half the circle or more.
+    The search sweeps the keys in order, and steps over each subtree that cannot hold |g|'s peak.
     """
     root = nodes[nodes[0].left]
     start, signs, key_sum = 0, 0, 0
-    g_zero = g_start = _g(nodes, 0, 0, 0)
-    peak = max(abs(g_zero), abs(_g_at(nodes, guess // 2 % HALF_TURN)))
-    # The arcs on which |g| is at its peak: the first one's end and sign, the last one's start.
-    arcs = 1 if abs(g_zero) == peak else 0
-    first_end, first_g, last_start = 0, g_zero, 0
+    g_start = _g(nodes, 0, 0, 0)
+    # One below the guess's |g|, so that the sweep itself finds the first minimiser.
+    peak = abs(_g_at(nodes, guess // 2 % HALF_TURN)) - 1
+    # One minimiser, and how far the others reach on each side of it.
+    first = behind = ahead = 0
 
     subtree, following = nodes[0].left, nodes[0].right
     while True:
@@ -70,14 +71,12 @@ def fisher_median(nodes: Nodes, guess: int) -> int:
                 subtree, following = inside.left, subtree
                 continue
 
-        if abs(g_end) > peak:
-            peak, arcs = abs(g_end), 0
-        if abs(g_end) == peak:
-            if g_end != g_start:
-                arcs += 1
-                last_start = end
-            if arcs == 1:
-                first_end, first_g = end, g_end
+        if abs(g_end) >= peak:
+            angle = end + HALF_TURN if g_end > 0 else end
+            if abs(g_end) > peak:
+                peak, first, behind, ahead = abs(g_end), angle, 0, 0
+            offset = (angle - first + HALF_TURN) % TURN - HALF_TURN
+            behind, ahead = min(behind, offset), max(ahead, offset)
         if not following:
             break
 
@@ -93,12 +92,9 @@ def fisher_median(nodes: Nodes, guess: int) -> int:
 
     if peak == 0:
         return UNKNOWN
-    if abs(g_zero) == peak:  # The last arc runs on into the first.
-        arcs -= 1
-        last_start -= HALF_TURN
-    if arcs > 1:
-        return DISCONNECTED
-    return (last_start + first_end + (TURN if first_g > 0 else 0)) % (2 * TURN)
+    if ahead - behind >= HALF_TURN:
+        return SCATTERED
+    return (2 * first + behind + ahead) % (2 * TURN)
 
 
 @compiled(inner=True)
@@ -158,7 +154,7 @@ def _mean_within(nodes: Nodes, oldest: int, count: int, centre: int, radius: int
 def trimmed_mean(nodes: Nodes, oldest: int, count: int) -> int:
     """The mean direction without the quarter of the angles that lie farthest from their mean.
 
-    This passes over the window, but disconnected minimisers are rare.
+    This passes over the window, but only near-symmetric samples have scattered minimisers.
     """
     mean = _mean_within(nodes, oldest, count, 0, TURN)
     if mean == UNKNOWN:

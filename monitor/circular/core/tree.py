@@ -1,4 +1,4 @@
-"""The search tree under the sliding window: a treap of angles, folded onto half the circle.
+"""The search tree under the sliding window: angles, folded onto half the circle.
 
 Angles are whole steps of a millionth of a degree. A node's key is its angle modulo 180°, and the
 angle is *near* if under 180°, else *far*. Each node holds, for its subtree, the two counts and the
@@ -40,11 +40,8 @@ def key_of(angle: int) -> int:
 
 
 @compiled(inner=True)
-def _priority(index: int) -> int:
-    # A hash that is unrelated to the angles keeps the tree balanced without a random source.
-    mixed = (index * 0x45D9F3B) & 0xFFFFFFFF
-    mixed = ((mixed ^ (mixed >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
-    return ((mixed ^ (mixed >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
+def _size(nodes: Nodes, index: int) -> int:
+    return int(nodes[index].near + nodes[index].far)
 
 
 @compiled(inner=True)
@@ -85,6 +82,22 @@ def _rotate_up(nodes: Nodes, index: int) -> None:
 
 
 @compiled(inner=True)
+def _balance_above(nodes: Nodes, index: int) -> None:
+    """Make each rotation, from here to the root, that lifts more nodes than it lowers."""
+    while nodes[index].parent:
+        parent = nodes[index].parent
+        above = nodes[parent].parent
+        if not above or _size(nodes, index) < _size(nodes, above) - _size(nodes, parent):
+            index = parent
+        elif (nodes[parent].left == index) == (nodes[above].left == parent):
+            _rotate_up(nodes, parent)
+            index = parent
+        else:
+            _rotate_up(nodes, index)
+            _rotate_up(nodes, index)
+
+
+@compiled(inner=True)
 def insert(nodes: Nodes, index: int, angle: int) -> None:
     key = key_of(angle)
     parent, below, to_left = nodes[0].right, nodes[0].left, True
@@ -103,8 +116,7 @@ def insert(nodes: Nodes, index: int, angle: int) -> None:
     node.angle, node.parent = angle, parent
     node.left = node.right = node.near = node.far = node.key_sum = 0
     _tally(node, angle, 1)
-    while node.parent and _priority(index) > _priority(node.parent):
-        _rotate_up(nodes, index)
+    _balance_above(nodes, index)
 
 
 @compiled(inner=True)
@@ -112,7 +124,7 @@ def remove(nodes: Nodes, index: int) -> None:
     node = nodes[index]
     while node.left and node.right:
         left, right = node.left, node.right
-        _rotate_up(nodes, left if _priority(left) > _priority(right) else right)
+        _rotate_up(nodes, left if _size(nodes, left) > _size(nodes, right) else right)
     above = node.parent
     _replace_child(nodes, above, index, node.left or node.right)
     while above:

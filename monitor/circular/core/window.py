@@ -92,7 +92,7 @@ def median_deg(state: State) -> float:
     if state[_MEDIAN] == _STALE:
         nodes = state[_HEADER:].view(NODE)
         centre = median.fisher_median(nodes, state[_MEDIAN_GUESS])
-        if centre == median.DISCONNECTED:
+        if centre == median.SCATTERED:
             centre = median.trimmed_mean(nodes, state[_OLDEST], state[_COUNT])
         state[_MEDIAN] = centre
         state[_MEDIAN_GUESS] = max(centre, 0)
