@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.accept import accept, retire
+from monitor.cli.demo import demo
 from monitor.cli.inspect import inspect
 from monitor.cli.publish import publish
 from monitor.cli.run import run
@@ -14,6 +15,7 @@ from monitor.cli.status import status
 from monitor.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo)
 app.command()(run)
 app.command()(inspect)
 app.command()(publish)
