@@ -13,8 +13,9 @@ Method = Literal["nw", "ll"]
 Cutoff = Literal["published", "calibrated"]
 
 MAX_COUNT = 100_000_000
+MAX_RESOLUTION_DEG = 90
 # Smaller tails are beyond the cut-offs' numerical integration.
-_LEAST_ALPHA = 1e-12
+LEAST_ALPHA = 1e-12
 
 
 def number(value: Any) -> float:
@@ -39,13 +40,15 @@ def check_count(name: str, value: int, least: int = 1) -> None:
 
 
 def check_alpha(alpha: float) -> None:
-    if not _LEAST_ALPHA <= alpha < 1:
-        raise ValueError(f"alpha must be at least {_LEAST_ALPHA} and below 1: {alpha!r}")
+    if not LEAST_ALPHA <= alpha < 1:
+        raise ValueError(f"alpha must be at least {LEAST_ALPHA} and below 1: {alpha!r}")
 
 
 def check_resolution(resolution_deg: float) -> None:
-    if not 0 <= resolution_deg <= 90:
-        raise ValueError(f"resolution_deg must be from 0 to 90: {resolution_deg!r}")
+    if not 0 <= resolution_deg <= MAX_RESOLUTION_DEG:
+        raise ValueError(
+            f"resolution_deg must be from 0 to {MAX_RESOLUTION_DEG}: {resolution_deg!r}"
+        )
 
 
 def is_local_linear(method: str) -> bool:

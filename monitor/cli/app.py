@@ -9,6 +9,7 @@ import typer
 from monitor.cli.accept import accept, retire
 from monitor.cli.demo import demo
 from monitor.cli.inspect import inspect
+from monitor.cli.outliers import outliers
 from monitor.cli.publish import publish
 from monitor.cli.run import run
 from monitor.cli.status import status
@@ -19,6 +20,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(inspect)
 app.command()(publish)
+app.command()(outliers)
 app.command()(status)
 app.command()(accept)
 app.command()(retire)
