@@ -11,6 +11,7 @@ from monitor.cli.demo import demo
 from monitor.cli.inspect import inspect
 from monitor.cli.outliers import outliers
 from monitor.cli.publish import publish
+from monitor.cli.replay import replay
 from monitor.cli.run import run
 from monitor.cli.status import status
 from monitor.errors import UserError
@@ -19,6 +20,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(demo)
 app.command()(run)
 app.command()(inspect)
+app.command()(replay)
 app.command()(publish)
 app.command()(outliers)
 app.command()(status)

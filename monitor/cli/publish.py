@@ -7,18 +7,17 @@ from typing import Annotated
 import typer
 
 from monitor.cli.file_options import FileFlags, with_file_options
+from monitor.cli.live_options import Broker, Config
 from monitor.errors import UserError
 from monitor.replay import DEFAULT_MAX_RATE
 
 
 @with_file_options()
 def publish(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV, gzip or Parquet.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="CSV, gzip or Parquet.")],
     file_flags: FileFlags,
-    broker: Annotated[
-        str | None, typer.Option(metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT.")
-    ] = None,
-    config: Annotated[Path | None, typer.Option(metavar="F", help="A settings file.")] = None,
+    broker: Broker = None,
+    config: Config = None,
     speed: Annotated[
         float, typer.Option(min=0, metavar="N", help="N times real time; 0 is unpaced.")
     ] = 0,

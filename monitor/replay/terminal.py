@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -21,8 +22,11 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def say(line: str) -> None:
-    print(printable(line), file=sys.stderr)
+def say(line: str, stream: TextIO | None = None) -> None:
+    """Print on stderr, or the given stream, whatever characters that can show."""
+    stream = stream or sys.stderr
+    encoding = stream.encoding or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 @contextmanager

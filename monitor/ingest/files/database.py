@@ -10,6 +10,12 @@ from duckdb import DuckDBPyConnection as Database
 
 __all__ = ["Database", "create_lookup", "literal", "scratch_database"]
 
+# A cell without the spaces or NULs around it, and NULL if nothing else is left. Trimming is slow,
+# so cells that begin and end in visible ASCII are passed as they are.
+_TIDY = """CREATE MACRO tidy(cell) AS if(
+    ascii(cell) BETWEEN 33 AND 126 AND ascii(cell[-1]) BETWEEN 33 AND 126,
+    cell, nullif(trim(cell, ' \t\u00a0\u202f\ufeff' || chr(0)), ''))"""
+
 
 @contextmanager
 def scratch_database(folder: Path) -> Iterator[Database]:
@@ -22,10 +28,7 @@ def scratch_database(folder: Path) -> Iterator[Database]:
     }
     with duckdb.connect(config=config) as database:
         database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        # A cell without the spaces or NULs around it, and NULL if nothing else is left.
-        database.execute(
-            "CREATE MACRO tidy(text) AS nullif(trim(text, ' \t\u00a0\u202f\ufeff' || chr(0)), '')"
-        )
+        database.execute(_TIDY)
         yield database
 
 

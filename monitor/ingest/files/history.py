@@ -20,6 +20,7 @@ from monitor.engine.samples import SAMPLE, Sample, SampleBlock, Signal, Table
 from monitor.errors import UserError
 from monitor.ingest.files.database import Database, create_lookup, scratch_database
 from monitor.ingest.files.dates import AmbiguousDatesError
+from monitor.ingest.files.layout import find_layout
 from monitor.ingest.files.naming import names_from_files
 from monitor.ingest.files.parsing import ParsedFile, parse_file
 from monitor.ingest.files.settings import FileSettings
@@ -118,6 +119,20 @@ def read_history(paths: Sequence[Path], settings: FileSettings) -> Iterator[Hist
             where = paths[0] if len(paths) == 1 else f"{len(paths)} files"
             raise UserError(f"{where}: no usable rows. {causes or 'There is only a header'}{hint}")
         yield History(files, sites, skipped, folder / "sorted")
+
+
+def looks_like_history(path: Path, settings: FileSettings) -> bool:
+    """Whether the file's header has the columns that a replay needs."""
+    try:
+        with (
+            tempfile.TemporaryDirectory(prefix="vanewatch-") as folder,
+            scratch_database(Path(folder)) as database,
+            blaming(path),
+        ):
+            find_layout(open_table(database, path, settings).columns, settings)
+    except UserError:
+        return False
+    return True
 
 
 def _parse_all(

@@ -96,11 +96,11 @@ def load_cells(
         cells.append(f"unnest([{', '.join(literal(str(name)) for name in turbines)}]) AS turbine")
     tidied = ", ".join(f"tidy({role}) AS {role}" for role in _roles(turbines))
     used = [*keys, *(column for own in turbines.values() for column in own.values())]
-    has_text = f"tidy(concat(problem, {', '.join(column.sql for column in used)})) IS NOT NULL"
+    first_text = f"coalesce(problem, {', '.join(f'tidy({column.sql})' for column in used)})"
     database.execute(f"""
         CREATE OR REPLACE TABLE cells AS SELECT * REPLACE ({tidied}) FROM (
             SELECT line, problem AS layout_problem, {", ".join(cells)}
-            FROM ({source}) WHERE {has_text})""")
+            FROM ({source}) WHERE {first_text} IS NOT NULL)""")
 
 
 def parse_values(database: Database, turbines: Values, settings: FileSettings) -> list[str]:

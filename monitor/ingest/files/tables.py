@@ -14,14 +14,13 @@ from itertools import chain, islice, tee, zip_longest
 from pathlib import Path
 from typing import IO, cast
 
-import charset_normalizer
 import duckdb
 
 from monitor.errors import UserError
 from monitor.ingest.files.columns import ROLES, Column, meaning, named, turbine_in, wide_meanings
 from monitor.ingest.files.database import Database, literal
 from monitor.ingest.files.settings import FileSettings
-from monitor.ingest.text import ENCODINGS
+from monitor.ingest.text import ENCODINGS, find_encoding
 
 MAX_HEADER_LINE = 100
 MAX_LINE_LENGTH = 500_000
@@ -150,13 +149,6 @@ def _bytes(path: Path) -> Iterator[IO[bytes]]:
 def _lines(path: Path, encoding: str) -> Iterator[Iterator[str]]:
     with _bytes(path) as stream, io.TextIOWrapper(stream, encoding) as text:
         yield iter(partial(text.readline, MAX_LINE_LENGTH), "")
-
-
-def find_encoding(raw: bytes) -> str | None:
-    match = charset_normalizer.from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    return match.encoding.replace("utf_8", "utf_8_sig") if match else None
 
 
 def _telling_bytes(path: Path) -> bytes:

@@ -1,0 +1,96 @@
+"""`vanewatch replay`."""
+
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from monitor.cli.file_options import FileFlags, with_file_options
+from monitor.cli.live_options import Config
+from monitor.errors import UserError
+
+
+@with_file_options()
+def replay(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="CSV, gzip or Parquet.")],
+    file_flags: FileFlags,
+    config: Config = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one alert a line, and nothing else, on stdout.")
+    ] = False,
+    flags: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Write each sample's verdicts.")
+    ] = None,
+    offsets: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Write each turbine's offsets over time.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="HTML", help="Write a report that works offline.")
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Train this state folder for `run`.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Replay this many sites at once.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Replay the sites on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Find the incidents in history files, with the engine of the live monitor."""
+    import msgspec
+
+    from monitor.config import load_settings
+
+    if jobs and scheduler:
+        raise UserError("give --jobs or --scheduler, not both")
+    settings = load_settings(config, {"files": file_flags})
+
+    from monitor.replay import runner, summary, terminal, workers
+    from monitor.replay.outputs import Outputs
+    from monitor.replay.steps import Plan
+    from monitor.service.training import open_for_training
+
+    outputs = Outputs(flags, offsets, report)
+    outputs.check([*files, *([config] if config else [])], settings.files)
+    plan = Plan(settings.detection, time.time_ns() // 1000, bool(flags), bool(report), bool(state))
+    with ExitStack() as stack:
+        training = state and stack.enter_context(open_for_training(state, settings.detection))
+        cluster = scheduler and stack.enter_context(workers.cluster_workers(scheduler))
+        history = stack.enter_context(terminal.read_aloud(files, settings.files))
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="vanewatch-")))
+        site_rows = [len(site.rows) for site in history.sites]
+        with terminal.progress_bar("Replaying", history.row_count) as show:
+            outcome = runner.replay(
+                history,
+                plan,
+                cluster or stack.enter_context(workers.local_workers(site_rows, jobs)),
+                folder,
+                saved_snapshot=training.snapshot if training else lambda _site: None,
+                on_progress=show,
+            )
+
+        outputs.write(outcome)
+        if as_json:
+            sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(list(outcome.alerts())))
+            for line in summary.unused_rows(outcome):
+                terminal.say(line)
+        else:
+            for line in summary.summary(outcome):
+                terminal.say(line, sys.stdout)
+        sys.stdout.flush()
+        if not (outcome.accepted or training):
+            raise UserError("every row was refused, so nothing was replayed")
+        # Last, so that a replay that fails can be repeated and give its alerts again.
+        if training:
+            for site in outcome.sites:
+                training.save(site.snapshot_file.read_bytes())
+            names = ", ".join(repr(site.name) for site in outcome.sites[:3])
+            terminal.say(
+                f"Added {outcome.accepted:,} samples to the state in {state}. `vanewatch run` goes "
+                f"on from there for live sites of the same names, such as {names} (--site)."
+            )

@@ -1,0 +1,114 @@
+"""The unit of work of a replay: one block of one site, from a snapshot to the next snapshot.
+
+A step needs no file and keeps nothing, so it can run in any process on any machine, and again if
+that one dies.
+"""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.engine.results import Alert, Judgement, OffsetStep, Output
+from monitor.engine.samples import Refusal, SampleBlock
+from monitor.engine.settings import DetectionSettings
+from monitor.engine.site import Site
+from monitor.engine.views import TurbineStatus
+from monitor.errors import UserError
+from monitor.ingest.files.skipped import PLACES_KEPT
+from monitor.replay.tables import flag_rows
+from monitor.report.history import History as ReportHistory
+from monitor.report.history import SiteReport
+
+VERSION = version("vanewatch")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is the same for every step."""
+
+    detection: DetectionSettings
+    now_us: int
+    wants_flags: bool = False
+    wants_report: bool = False
+    wants_state: bool = False
+    version: str = VERSION
+
+
+@dataclass(frozen=True)
+class Carry:
+    """What one step of a site hands to the next."""
+
+    snapshot: bytes | None = None
+    report: ReportHistory | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    statuses: list[TurbineStatus]
+    open_incidents: list[Alert]
+    report: SiteReport | None
+
+
+@dataclass(frozen=True)
+class Step:
+    carry: Carry
+    accepted: int
+    # The first and last time that was scored.
+    span_us: tuple[int, int] | None
+    # For each reason: how many, and the first positions in the block.
+    refused: dict[Refusal, tuple[int, list[int]]]
+    # Samples for each Judgement.
+    judgements: NDArray[np.intp]
+    flagged: int
+    alerts: list[Alert]
+    offsets: list[OffsetStep]
+    flag_rows: bytes
+    ending: Ending | None
+
+
+def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Step:
+    if plan.version != VERSION:
+        raise UserError(f"a worker has vanewatch {VERSION}, but this is {plan.version}")
+    if carry.snapshot is None:
+        site = Site(block.site, plan.detection, all_scores=True, report_gaps=True)
+    else:
+        site, _ = Site.restore(carry.snapshot, plan.detection, all_scores=True, report_gaps=True)
+    outputs = [site.feed_block(block, plan.now_us)]
+    snapshot = site.snapshot() if plan.wants_state or not is_last else None
+    if is_last:
+        outputs.append(site.finish())
+
+    report = (carry.report or ReportHistory()) if plan.wants_report else None
+    if report:
+        for output in outputs:
+            report.add(output)
+    ending = None
+    if is_last:
+        ending = Ending(site.status(), site.incidents(), report.close(site) if report else None)
+    scores = np.concatenate([output.scores for output in outputs])
+    times_us = scores["time_us"]
+    return Step(
+        carry=Carry(snapshot, None if is_last else report),
+        accepted=sum(output.accepted for output in outputs),
+        span_us=(int(times_us.min()), int(times_us.max())) if len(scores) else None,
+        refused=_refusals(outputs),
+        judgements=np.bincount(scores["judgement"], minlength=len(Judgement)),
+        flagged=int(np.count_nonzero(scores["von_mises_flag"] | scores["kernel_flag"])),
+        alerts=[alert for output in outputs for alert in output.alerts],
+        offsets=[step for output in outputs for step in output.offsets],
+        flag_rows=b"".join(flag_rows(block.site, each) for each in outputs if plan.wants_flags),
+        ending=ending,
+    )
+
+
+def _refusals(outputs: list[Output]) -> dict[Refusal, tuple[int, list[int]]]:
+    positions: dict[Refusal, list[int]] = {}
+    for output in outputs:
+        for refused in output.refused:
+            positions.setdefault(refused.reason, []).append(refused.position)
+    return {
+        reason: (len(each), sorted(position for position in each if position >= 0)[:PLACES_KEPT])
+        for reason, each in positions.items()
+    }

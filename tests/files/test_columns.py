@@ -1,0 +1,151 @@
+import math
+
+import pytest
+
+from monitor.engine.samples import Signal
+from monitor.errors import UserError
+
+TIME = "2016-01-23 12:10"
+
+
+def one_row(read, header, cells, **settings):
+    return read(f"time,{header}\n{TIME},{cells}\n", **settings)
+
+
+def values(result):
+    return [(s.turbine, round(s.speed_mps, 3), round(s.direction_deg, 3)) for s in result.samples]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("WIND_SPEED,WIND_DIRECTION", "10,90"),
+        ("WindSpeedAvg,windDir", "10,90"),
+        ("WMET.HorWdSpd,WMET.HorWdDir", "10,90"),
+        ("wind speed (KM/H),wind direction [DEG]", "36,90°"),
+        ("Wind speed km/h,Wind direction", "36,E"),
+        ("windspeed_mph,wd_rad", f"22.3694,{math.pi / 2}"),
+        ("Wind speed (knots),Direction (avg)", "19.4384,90"),
+        ("Ws_min,Ws_avg,Ws_std,Wa_max,Wa_avg,Ya_avg", "1,10,2,3,90,4"),
+        ("speed,rotor speed,wind_speed,wind_dir", "1,2,10,90"),
+        ('"Wind speed\n(km/h)","Wind direction\n(°)"', "36,90"),
+    ],
+)
+def test_usual_names_and_units(read, header, cells):
+    assert values(one_row(read, header, cells)) == [("T1", 10, 90)]
+
+
+def test_units_in_a_row_below_the_header(read):
+    result = read(f"time,speed,direction\n,[km/h],[deg]\n{TIME},36,90\n")
+    assert (values(result), result.skipped) == ([("T1", 10, 90)], {})
+    assert "speed: 'speed', in km/h" in result.reading
+
+
+def test_flags_name_columns_and_units_in_any_case(read):
+    settings = {"time_column": "ZAMAN", "speed_column": "hız", "direction_column": "yön"}
+    result = read(f"Rapor\nZaman,Hız (x),Yön\n{TIME},36,90\n", speed_unit="km/h", **settings)
+    assert values(result) == [("T1", 10, 90)]
+
+
+@pytest.mark.parametrize(
+    ("header", "settings", "message"),
+    [
+        ("speed,wind_dir_1,wind_dir_2", {}, "'wind_dir_1' or 'wind_dir_2'.*--direction-column"),
+        ("speed,wind_direction,Wind Dir (°)", {}, "could be .* or .*--direction-column"),
+        ("wspd_arith_mean,wspd_vec_mean,wdir_vec_mean", {}, "could be .*--speed-column"),
+        ("speed,dir,dir", {}, "2 columns are named 'dir'"),
+        ("speed,a,b", {}, "no direction column.*--direction-column.*'time', 'speed', 'a', 'b'"),
+        ("speed,dir,b", {"power_column": "watt"}, "no column is named 'watt'"),
+        ("speed (ft/s),dir,b", {}, "unit 'ft/s'.*--speed-unit"),
+        ("speed,dir,b", {"signal": "vane"}, "no vane column"),
+        ("a,b,c", {"speed_column": "{turbine}_v"}, "no turbine has a column"),
+    ],
+)
+def test_what_is_unclear_names_the_cause_and_the_flag(read, header, settings, message):
+    with pytest.raises(UserError, match=message):
+        one_row(read, header, "1,2,3", **settings)
+
+
+@pytest.mark.parametrize(
+    ("header", "settings", "signal", "angle_deg"),
+    [
+        ("Nacelle position (°),x", {}, Signal.NACELLE, 415.2),
+        ("x,Vane angle", {}, Signal.VANE, -60),
+        ("Ya_avg,Va_avg", {}, Signal.DIRECTION, 355.2),
+        ("Ya_avg,Va_avg", {"signal": "nacelle"}, Signal.NACELLE, 415.2),
+        ("Ndir,Wdir", {"vane_column": "Wdir"}, Signal.VANE, -60),
+        ("Ndir,Wdir", {"signal": "vane", "direction_column": "Wdir"}, Signal.VANE, -60),
+        ("Ndir,Wdir", {"signal": "nacelle+vane", "vane_column": "Wdir"}, Signal.DIRECTION, 355.2),
+        ("x,direction", {"direction_unit": "signed_degrees"}, Signal.DIRECTION, 300),
+        ("direction,x", {}, Signal.DIRECTION, 415.2),
+    ],
+)
+def test_signals(read, header, settings, signal, angle_deg):
+    [sample] = one_row(read, f"speed,{header}", "7,415.2,-60", **settings).samples
+    assert (sample.signal, sample.direction_deg) == (signal, pytest.approx(angle_deg))
+
+
+def test_nacelle_plus_vane_checks_the_parts_and_wraps_below_360(read):
+    cells = ["0,-1e-15", "-8888,0", "10,999", ",5"]
+    text = "".join(f"{TIME}:0{n},7,{each}\n" for n, each in enumerate(cells))
+    result = read("time,speed,nacelle,vane\n" + text)
+    assert result.column("direction_deg") == pytest.approx([0, math.nan], nan_ok=True)
+    assert result.skipped == {"nacelle or vane out of range": [3, 4]}
+
+
+@pytest.mark.parametrize(
+    ("angle", "message"),
+    [(lambda n: n / 10 + 0.01, "--direction-unit radians"), (lambda n: n - 25, "--vane-column")],
+)
+def test_directions_that_cannot_be_degrees_from_north(read, angle, message):
+    text = "".join(f"{TIME}:{n:02},7,{angle(n)}\n" for n in range(50))
+    with pytest.raises(UserError, match=message):
+        read("time,speed,direction\n" + text)
+
+
+@pytest.mark.parametrize(
+    ("header", "names", "settings"),
+    [
+        ("T01_ws,T01_wind_dir,T02_ws,T02_wind_dir,T01_rotor_speed,x", ["T01", "T02"], {}),
+        ("ws_000,wd_000,ws_001,wd_001,ws,wd", ["000", "001"], {}),
+        (
+            "WTG 1 Wind speed,WTG 1 Direction,WTG 2 Wind speed,WTG 2 Direction,x,y",
+            ["WTG 1", "WTG 2"],
+            {},
+        ),
+        (
+            "vA,rA,vB,rB,x,y",
+            ["A", "B"],
+            {"speed_column": "v{turbine}", "direction_column": "r{turbine}"},
+        ),
+    ],
+)
+def test_wide_tables(read, header, names, settings):
+    result = one_row(read, header, "7,10,8,20,1,2", **settings)
+    assert values(result) == [(names[0], 7, 10), (names[1], 8, 20)]
+
+
+def test_a_wide_table_has_units_for_each_column_and_tells_who_is_left_out(read):
+    result = one_row(read, "A_ws (km/h),A_dir,B_ws (m/s),B_dir,C_dir", "36,1,8,2,3")
+    assert values(result) == [("A", 10, 1), ("B", 8, 2)]
+    assert "'C' is left out" in result.reading
+
+
+def test_one_speed_can_serve_a_wide_table(read):
+    settings = {"speed_column": "mast", "direction_column": "{turbine}_dir"}
+    result = one_row(read, "mast,A_dir,B_dir", "7,1,2", **settings)
+    assert values(result) == [("A", 7, 1), ("B", 7, 2)]
+
+
+def test_several_turbines_under_an_unknown_column_are_not_taken_for_one(read):
+    text = f"time,machine,speed,direction\n{TIME},A,7,1\n{TIME},B,7,2\n"
+    with pytest.raises(UserError, match=r"--turbine-column.*'machine'"):
+        read(text)
+    assert read(text, turbine_column="machine").column("turbine") == ["A", "B"]
+
+
+def test_a_file_without_a_header_has_numbered_columns(read):
+    with pytest.raises(UserError, match="no header, so its columns are named 1 to 3"):
+        read(f"{TIME};7,5;90\n")
+    result = read(f"{TIME};7,5;90\n", time_column="1", speed_column="2", direction_column="3")
+    assert values(result) == [("T1", 7.5, 90)]
