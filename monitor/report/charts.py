@@ -1,32 +1,34 @@
-"""Geometry of the three charts. Angles are drawn as separate marks, or as lines cut at the wrap.
+"""Geometry of the charts over time and over speed.
 
-The rose is drawn around (0, 0). The other two charts fill a box of WIDTH by HEIGHT that the browser
-stretches to any screen, while text and marks keep their size.
+Angles are drawn as separate marks, or as a line that is cut where it wraps. A chart fills a box of
+WIDTH by HEIGHT that the browser stretches to any screen, while text and marks keep their size.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from monitor.engine.times import to_datetime
-from monitor.report.figures import Figures
+from monitor.report.figures import Floats, Series
 from monitor.report.incidents import Incident
 
-Floats: TypeAlias = NDArray[np.float64]
+# "signed" runs from -180° to 180°, and "compass" from 0° to 360°.
+Axis: TypeAlias = Literal["signed", "compass"]
+# Pairs of x and y, in percent of the chart.
+Places: TypeAlias = list[list[float]]
 
 WIDTH, HEIGHT = 600, 200
-ROSE_RADIUS = 60
-_SECTOR_DEG = 15
-_FLAG_SECTOR_DEG = 6
-_MOST_FLAG_MARKS = 3
-_MOST_TIME_TICKS = 5
-# Residuals share one axis, linear within about this and logarithmic beyond,
+# The share of the height that is left free above and below the axis.
+_MARGIN = 0.04
+# The signed axis is linear within about this angle and logarithmic beyond,
 # so that 5° and 170° both show and turbines can be compared by eye.
 _LINEAR_DEG = 7
-# A line stays inside the chart, so this much of the height is left at each end.
-_MARGIN = 0.04
+# The room that an incident's label needs on a phone.
+_LABEL_PERCENT = 25
+_THINNEST_BAND_PERCENT = 0.5
+_MOST_TIME_TICKS = 5
 # NumPy's unit of time, the steps to try in it, and the label.
 _TIME_STEPS = (
     ("m", (1, 5, 15, 30), "{0:%H:%M}"),
@@ -50,160 +52,93 @@ class Band(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rose:
-    # A path for each speed band, slowest first. Each petal includes the slower bands.
-    petals: list[str]
-    flags: str
-    samples: int
-    flagged: int
-    median_deg: int | None
-
-
-@dataclass(frozen=True)
 class Timeline:
     dots: str
+    flags: Places
     not_judged: str
     bands: list[Band]
     ticks: list[Tick]
 
 
 @dataclass(frozen=True)
-class Fit:
-    line: str
+class SpeedChart:
     dots: str
-    flags: str
+    flags: Places
+    line: str
     ticks: list[Tick]
-    # The speed at which the fit is furthest from zero, and its value there.
-    extreme: tuple[float, float]
 
 
-def residual_y(residual_deg: ArrayLike) -> Floats:
-    height = np.arcsinh(_signed(residual_deg) / _LINEAR_DEG) / np.arcsinh(180 / _LINEAR_DEG)
-    return np.asarray(HEIGHT * (0.5 - (0.5 - _MARGIN) * height))
+def axis_for(series: Series, signal: str) -> Axis:
+    return "signed" if series.quantity == "residual" or signal == "vane" else "compass"
 
 
-def residual_ticks() -> list[Tick]:
-    ticks = []
-    for angle_deg in (180, 45, 10):
-        percent = round(float(residual_y(angle_deg - 1e-9)) / HEIGHT * 100, 1)
-        ticks += [Tick(percent, f"+{angle_deg}°"), Tick(100 - percent, f"−{angle_deg}°")]
-    return ticks
-
-
-def rose(figures: Figures) -> Rose | None:
-    by_degree = figures.rose[:, :-1].sum(axis=1)
-    if not by_degree.any():
-        return None
-    stacked = _by_sector(figures.rose[:, :-1], _SECTOR_DEG).cumsum(axis=1)
-    # A petal's area, not its length, is in proportion to its samples.
-    radii = ROSE_RADIUS * np.sqrt(stacked / stacked.max())
-    return Rose(
-        petals=[_petals(band) for band in radii.T],
-        flags=_flag_marks(_by_sector(figures.rose[:, -1], _FLAG_SECTOR_DEG)),
-        samples=int(by_degree.sum()),
-        flagged=int(figures.rose[:, -1].sum()),
-        median_deg=_median_deg(by_degree),
-    )
+def angle_ticks(axis: Axis) -> list[Tick]:
+    if axis == "compass":
+        labels = {0: "N", 90: "E", 180: "S", 270: "W", 360: "N"}
+    else:
+        labels = {deg: f"{deg:+}°".replace("-", "−") for deg in (-180, -45, -10, 10, 45, 180)}
+        labels[0] = "0°"
+    return [Tick(float(_y(deg, axis)) / HEIGHT * 100, label) for deg, label in labels.items()]
 
 
 def timeline(
-    figures: Figures, incidents: list[Incident], start_us: int, end_us: int
+    series: Series, axis: Axis, incidents: list[Incident], start_us: int, end_us: int
 ) -> Timeline | None:
-    trend = figures.trend[np.isfinite(figures.trend["residual_deg"])]
-    if not len(trend) or end_us <= start_us:
+    if not len(series.x):
         return None
 
     def x(times_us: ArrayLike) -> Floats:
         return np.asarray(np.interp(np.asarray(times_us), (start_us, end_us), (0, WIDTH)))
 
-    bands: list[Band] = []
-    free_from = 0.0
-    for incident in incidents:
-        ended_us = end_us if incident.ended_us is None else incident.ended_us
-        if ended_us > start_us:
-            left, right = x([incident.started_us, ended_us]) / WIDTH * 100
-            width = max(right - left, 0.5)
-            left = min(left, 100 - width)
-            labelled = left >= free_from and incident.newest.kind != "silent"
-            free_from = left + 30 if labelled else free_from
-            bands.append(Band(round(left, 2), round(width, 2), incident, labelled))
-
-    gap_starts = np.rint(x(np.append(start_us, trend["time_us"] + figures.slot_us)))
-    gap_ends = np.rint(x(np.append(trend["time_us"], end_us)))
-    gaps = zip(gap_starts, gap_ends, strict=True)
+    gap_starts = np.rint(x(series.x + series.slot_us))
+    gap_ends = np.rint(x(np.append(series.x[1:], end_us)))
+    gaps = np.column_stack([gap_starts, gap_ends])[(gap_ends > gap_starts) & (series.slot_us > 0)]
     return Timeline(
-        dots=_dots(x(trend["time_us"] + figures.slot_us // 2), residual_y(trend["residual_deg"])),
-        not_judged="".join(f"M{left:.0f} 0H{right:.0f}" for left, right in gaps if right > left),
-        bands=bands,
+        *_marks(x(series.x + series.slot_us // 2), series, axis),
+        not_judged="".join(f"M{left:.0f} 0H{right:.0f}" for left, right in gaps.tolist()),
+        bands=_bands(incidents, start_us, end_us),
         ticks=_time_ticks(start_us, end_us),
     )
 
 
-def fit(figures: Figures) -> Fit | None:
-    speeds_mps, fitted_deg = figures.curve["speed_mps"], _signed(figures.curve["residual_deg"])
-    known = np.isfinite(fitted_deg)
-    if not known.any():
+def speed_chart(samples: Series, curve: Series, axis: Axis) -> SpeedChart | None:
+    known = np.flatnonzero(np.isfinite(curve.angles_deg))
+    if not len(known) and not len(samples.x):
         return None
-    step_mps = 5 if speeds_mps[known].max() <= 25 else 10
-    top_mps = max(15, step_mps * int(np.ceil(speeds_mps[known].max() / step_mps)))
-    x, y = speeds_mps / top_mps * WIDTH, residual_y(fitted_deg)
-    # The pen is lifted where the fit is unknown, and where it passes ±180°.
+    fastest_mps = np.concatenate([samples.x, curve.x[known]]).max()
+    step_mps = 5 * max(1, int(np.ceil(fastest_mps / 25)))
+    top_mps = max(15, step_mps * int(np.ceil(fastest_mps / step_mps)))
+    fitted_deg = _wrapped(curve.angles_deg, axis)
+    x, y = curve.x / top_mps * WIDTH, _y(fitted_deg, axis)
+    # The pen is lifted where the fit is unknown, and where it leaves by the top or the bottom.
     joined = np.abs(np.diff(fitted_deg, prepend=np.nan)) <= 180
-    line = "".join(
-        f"L{x[i]:.0f} {y[i]:.1f}" if joined[i] else f"M{x[i]:.0f} {y[i]:.1f}h0"
-        for i in np.flatnonzero(known)
-    )
-    furthest = np.nanargmax(np.abs(fitted_deg))
-    return Fit(
-        line=line,
-        dots="",
-        flags="",
+    return SpeedChart(
+        *_marks(samples.x / top_mps * WIDTH, samples, axis),
+        line="".join(
+            f"L{x[i]:.0f} {y[i]:.1f}" if joined[i] else f"M{x[i]:.0f} {y[i]:.1f}h0" for i in known
+        ),
         ticks=[Tick(100 * mps / top_mps, str(mps)) for mps in range(0, top_mps + 1, step_mps)],
-        extreme=(float(speeds_mps[furthest]), float(fitted_deg[furthest])),
     )
 
 
-def _signed(angles_deg: ArrayLike) -> Floats:
-    return (np.asarray(angles_deg, np.float64) + 180) % 360 - 180
+def _wrapped(angles_deg: Floats, axis: Axis) -> Floats:
+    return angles_deg % 360 if axis == "compass" else (angles_deg + 180) % 360 - 180
 
 
-def _by_sector(by_degree: NDArray[np.int64], sector_deg: int) -> NDArray[np.int64]:
-    """Sums over sectors, of which the first is centred on north."""
-    centred = np.roll(by_degree, sector_deg // 2, axis=0)
-    return np.add.reduceat(centred, np.arange(0, 360, sector_deg))
+def _y(angles_deg: Floats | float, axis: Axis) -> Floats:
+    if axis == "compass":
+        height = angles_deg / 180 - 1
+    else:
+        height = np.arcsinh(angles_deg / _LINEAR_DEG) / np.arcsinh(180 / _LINEAR_DEG)
+    return np.asarray(HEIGHT * (0.5 - (0.5 - _MARGIN) * height))
 
 
-def _compass(radii: Floats, directions_deg: ArrayLike) -> tuple[Floats, Floats]:
-    angles = np.radians(directions_deg)
-    return radii * np.sin(angles), radii * -np.cos(angles)
-
-
-def _petals(radii: Floats) -> str:
-    middles_deg = np.flatnonzero(radii) * _SECTOR_DEG
-    radii, half_deg = radii[radii > 0], _SECTOR_DEG / 2 - 0.8
-    corners = *_compass(radii, middles_deg - half_deg), *_compass(radii, middles_deg + half_deg)
-    rows = np.column_stack(corners).tolist()
-    return "".join("M0 0 {:.1f} {:.1f} {:.1f} {:.1f}z".format(*row) for row in rows)
-
-
-def _flag_marks(by_sector: NDArray[np.int64]) -> str:
-    """Crosses outside the rim, stacked higher where more samples were flagged."""
-    heights = np.ceil(by_sector / max(1, by_sector.max() / _MOST_FLAG_MARKS))
-    sectors, levels = np.nonzero(heights[:, None] > np.arange(_MOST_FLAG_MARKS))
-    x, y = _compass(ROSE_RADIUS + 5 + 5.5 * levels.astype(np.float64), sectors * _FLAG_SECTOR_DEG)
-    corners = np.column_stack([x - 1.75, y - 1.75]).tolist()
-    return "".join(f"M{x:.1f} {y:.1f}l3.5 3.5m0-3.5-3.5 3.5" for x, y in corners)
-
-
-_ARCS_DEG = np.abs(_signed(np.subtract.outer(np.arange(360), np.arange(360)))).astype(np.int64)
-
-
-def _median_deg(by_degree: NDArray[np.int64]) -> int | None:
-    """The whole degree with the least sum of arcs to the samples; the middle one of a tie."""
-    costs = _ARCS_DEG @ by_degree
-    best = costs == costs.min()
-    arc_starts = np.flatnonzero(best & ~np.roll(best, 1))
-    return int(arc_starts[0] + best.sum() // 2) % 360 if len(arc_starts) == 1 else None
+def _marks(x: Floats, series: Series, axis: Axis) -> tuple[str, Places]:
+    """The path of the ordinary points, and the places of the flagged ones."""
+    y = _y(_wrapped(series.angles_deg, axis), axis)
+    flagged = np.zeros(len(x), bool) if series.flagged is None else series.flagged
+    places = np.column_stack([x / WIDTH, y / HEIGHT])[flagged]
+    return _dots(x[~flagged], y[~flagged]), (100 * places).round(1).tolist()
 
 
 def _dots(x: Floats, y: Floats) -> str:
@@ -211,6 +146,26 @@ def _dots(x: Floats, y: Floats) -> str:
     spots = np.unique(np.rint(x).astype(np.int64) * (HEIGHT + 1) + np.rint(y).astype(np.int64))
     steps = np.diff(np.divmod(spots, HEIGHT + 1), prepend=0).T.tolist()
     return "".join(f"m{dx} {dy}h0" for dx, dy in steps)
+
+
+def _bands(incidents: list[Incident], start_us: int, end_us: int) -> list[Band]:
+    """Widest first: so the narrow ones are drawn on top, and the wide ones get the labels."""
+    spans = []
+    for incident in incidents:
+        times_us = incident.started_us, incident.ended_us or end_us
+        if incident.ended_us is None or incident.ended_us > start_us:
+            left, right = np.interp(times_us, (start_us, end_us), (0, 100)).tolist()
+            width = max(right - left, _THINNEST_BAND_PERCENT)
+            spans.append((min(left, 100 - width), width, incident))
+    bands = []
+    labels: list[float] = []
+    for left, width, incident in sorted(spans, key=lambda span: -span[1]):
+        middle = left + width / 2
+        has_room = all(abs(middle - other) >= _LABEL_PERCENT for other in labels)
+        if labelled := has_room and incident.newest.kind != "silent":
+            labels.append(middle)
+        bands.append(Band(round(left, 2), round(width, 2), incident, labelled))
+    return bands
 
 
 def _time_ticks(start_us: int, end_us: int) -> list[Tick]:

@@ -1,6 +1,11 @@
-"""The numbers behind one turbine's charts, in the same form for the live page and the report."""
+"""The numbers behind one turbine's charts, in the same form for the live page and the report.
+
+A turbine has residuals only while it has neighbours to be compared with. Without them, alone or
+warming up, its charts show what it reads instead.
+"""
 
 from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,34 +15,71 @@ from monitor.engine.samples import Table
 from monitor.engine.times import HOUR_US
 from monitor.engine.views import TurbineDetail
 
+Floats: TypeAlias = NDArray[np.float64]
+Quantity: TypeAlias = Literal["residual", "direction"]
+
 # Where the wind rose's speed bands meet.
 SPEED_EDGES_MPS = (4, 8)
 # Samples are counted by whole degree and speed band. The last column counts the flagged ones.
 ROSE_SHAPE = (360, len(SPEED_EDGES_MPS) + 2)
+# Until a live turbine has this many hours of residuals, its single samples say more.
+_LEAST_TREND_HOURS = 6
+_BANDWIDTH_MPS = 1.0
+_LEAST_KERNEL_WEIGHT = 5.0
+
+
+@dataclass(frozen=True)
+class Series:
+    """Angles over time (in microseconds, oldest first) or over speed (in m/s)."""
+
+    quantity: Quantity
+    x: NDArray[Any]
+    angles_deg: Floats
+    # Which of the points are flagged samples.
+    flagged: NDArray[np.bool_] | None = None
+    # Where each point sums up a slot of time: the slot's width, and the statistic.
+    slot_us: int = 0
+    statistic: str = ""
 
 
 @dataclass(frozen=True)
 class Figures:
     rose: NDArray[np.int64]
-    # TREND rows, one for each slot of time that had judged samples, and what a row stands for.
-    trend: Table
-    slot_us: int
-    statistic: str
-    # The engine's present kernel fit (CURVE rows) and its newest samples (RECENT rows).
-    curve: Table
-    recent: Table
+    over_time: Series
+    over_speed: Series
+    # The kernel fit of `over_speed`; NaN where it is unknown.
+    curve: Series
     alerts: list[Alert]
     # Samples by whether they were judged, or why not. Only a replay counts them.
     judgements: dict[Judgement, int] = field(default_factory=dict)
 
 
 def live_figures(detail: TurbineDetail) -> Figures:
+    recent, trend = detail.recent, detail.trend
     roses = np.zeros((1, *ROSE_SHAPE), np.int64)
-    recent = detail.recent
     count_in_roses(roses, np.zeros(len(recent), np.intp), recent, recent["flagged"])
-    return Figures(
-        roses[0], detail.trend, HOUR_US, "median", detail.curve, recent, detail.incidents
-    )
+    has_residuals = np.isfinite(recent["residual_deg"]).any()
+    quantity: Quantity = "residual" if has_residuals or len(trend) else "direction"
+    if len(trend) >= _LEAST_TREND_HOURS or (len(trend) and not has_residuals):
+        over_time = Series(
+            "residual", trend["time_us"], trend["residual_deg"], None, HOUR_US, "median"
+        )
+    else:
+        over_time = _samples(recent, quantity, "time_us")
+    return Figures(roses[0], over_time, *speed_series(detail, quantity), detail.incidents)
+
+
+def speed_series(detail: TurbineDetail, quantity: Quantity) -> tuple[Series, Series]:
+    """The newest samples over speed, and the kernel fit."""
+    samples, speeds_mps = _samples(detail.recent, quantity, "speed_mps"), detail.curve["speed_mps"]
+    if quantity == "residual":
+        return samples, Series(quantity, speeds_mps, detail.curve["residual_deg"])
+    # The engine fits only residuals, so directions get a Nadaraya-Watson fit of their own.
+    weights = np.exp(-0.5 * (np.subtract.outer(speeds_mps, samples.x) / _BANDWIDTH_MPS) ** 2)
+    vectors = (weights * np.exp(1j * np.radians(samples.angles_deg))).sum(axis=1)
+    known = weights.sum(axis=1) >= _LEAST_KERNEL_WEIGHT
+    fitted_deg = np.where(known, np.angle(vectors, deg=True), np.nan)
+    return samples, Series(quantity, speeds_mps, fitted_deg)
 
 
 def count_in_roses(
@@ -50,3 +92,8 @@ def count_in_roses(
     bands = np.digitize(samples["speed_mps"][known], SPEED_EDGES_MPS)
     np.add.at(roses, (owners, degrees, bands), 1)
     np.add.at(roses, (owners[flagged], degrees[flagged], -1), 1)
+
+
+def _samples(recent: Table, quantity: Quantity, over: str) -> Series:
+    known = recent[np.isfinite(recent[f"{quantity}_deg"]) & np.isfinite(recent[over])]
+    return Series(quantity, known[over], known[f"{quantity}_deg"], known["flagged"])

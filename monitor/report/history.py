@@ -9,15 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.engine.results import Alert, Judgement, Output
-from monitor.engine.samples import Table
 from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US
-from monitor.engine.views import TREND, TurbineDetail, TurbineStatus
-from monitor.report.figures import ROSE_SHAPE, Figures, count_in_roses
+from monitor.engine.views import TurbineDetail, TurbineStatus
+from monitor.report.figures import (
+    ROSE_SHAPE,
+    Figures,
+    Quantity,
+    Series,
+    count_in_roses,
+    speed_series,
+)
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site
 
 SLOTS = 1100
+_QUANTITIES: tuple[Quantity, ...] = ("residual", "direction")
 # Each width is a multiple of the one before, so slots merge exactly.
 _SLOT_WIDTHS_US = (
     *(minutes * MINUTE_US for minutes in (1, 5, 10, 30)),
@@ -45,8 +52,8 @@ class History:
         self._first_sample_us: int | None = None
         self._roses = np.zeros((0, *ROSE_SHAPE), np.int64)
         self._judgements = np.zeros((0, len(Judgement)), np.int64)
-        # Sums of residuals as unit vectors. Slot n of the epoch is column n % SLOTS.
-        self._vectors = np.zeros((0, SLOTS), np.complex128)
+        # Sums of unit vectors, by turbine, quantity and slot. Slot n of the epoch is at n % SLOTS.
+        self._vectors = np.zeros((0, len(_QUANTITIES), SLOTS), np.complex64)
         self._slot_us = _SLOT_WIDTHS_US[0]
         self._judged_span_us: tuple[int, int] | None = None
 
@@ -61,12 +68,15 @@ class History:
         rows = self._rows_of(output.turbines)[scores["turbine"]]
         count_in_roses(self._roses, rows, scores, scores["von_mises_flag"] | scores["kernel_flag"])
         np.add.at(self._judgements, (rows, scores["judgement"]), 1)
-        judged = (scores["judgement"] == Judgement.JUDGED) & np.isfinite(scores["residual_deg"])
-        if judged.any():
-            times_us = scores["time_us"][judged]
-            self._cover(int(times_us.min()), int(times_us.max()))
-            vectors = np.exp(1j * np.radians(scores["residual_deg"][judged]))
-            np.add.at(self._vectors, (rows[judged], times_us // self._slot_us % SLOTS), vectors)
+        judged = scores["judgement"] == Judgement.JUDGED
+        if not judged.any():
+            return
+        times_us = scores["time_us"][judged]
+        self._cover(int(times_us.min()), int(times_us.max()))
+        rows, slots = rows[judged], times_us // self._slot_us % SLOTS
+        for layer, quantity in enumerate(_QUANTITIES):
+            vectors = np.exp(1j * np.radians(scores[f"{quantity}_deg"][judged], dtype=np.float32))
+            np.add.at(self._vectors, (rows, layer, slots), np.where(np.isnan(vectors), 0, vectors))
 
     def close(self, site: Site) -> SiteReport:
         """The site's report, once the output of `site.finish()` has been added."""
@@ -113,26 +123,19 @@ class History:
         self._judged_span_us = first_us, last_us
 
     def _figures(self, row: int, detail: TurbineDetail, alerts: list[Alert]) -> Figures:
+        residuals, directions = (self._series(row, quantity) for quantity in _QUANTITIES)
+        over_time = residuals if len(residuals.x) else directions
+        over_speed, curve = speed_series(detail, over_time.quantity)
         counts = self._judgements[row]
-        return Figures(
-            rose=self._roses[row],
-            trend=self._trend(row),
-            slot_us=self._slot_us,
-            statistic="circular mean",
-            curve=detail.curve,
-            recent=detail.recent,
-            alerts=alerts,
-            judgements={reason: int(counts[reason]) for reason in Judgement if counts[reason]},
-        )
+        judgements = {reason: int(counts[reason]) for reason in Judgement if counts[reason]}
+        return Figures(self._roses[row], over_time, over_speed, curve, alerts, judgements)
 
-    def _trend(self, row: int) -> Table:
+    def _series(self, row: int, quantity: Quantity) -> Series:
         slots = self._slots()
-        vectors = self._vectors[row, slots % SLOTS]
+        vectors = self._vectors[row, _QUANTITIES.index(quantity), slots % SLOTS]
         filled = vectors != 0
-        trend = np.empty(filled.sum(), TREND)
-        trend["time_us"] = slots[filled] * self._slot_us
-        trend["residual_deg"] = np.angle(vectors[filled], deg=True)
-        return trend
+        times_us, means_deg = slots[filled] * self._slot_us, np.angle(vectors[filled], deg=True)
+        return Series(quantity, times_us, means_deg, None, self._slot_us, "circular mean")
 
 
 def _with_rows(table: NDArray[Any], added: int) -> NDArray[Any]:

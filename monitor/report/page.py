@@ -11,12 +11,13 @@ from typing import Any
 import jinja2
 
 from monitor.engine.results import Alert
-from monitor.engine.views import TurbineDetail, TurbineStatus, worst_first
+from monitor.engine.views import TurbineDetail, TurbineStatus
 from monitor.report import charts, fleet, words
 from monitor.report.figures import SPEED_EDGES_MPS, Figures, live_figures
 from monitor.report.fleet import Group, Key
 from monitor.report.history import SiteReport
-from monitor.report.incidents import KIND_NAMES, gather, size_of
+from monitor.report.incidents import KIND_MEANINGS, KIND_NAMES, advice, gather, title
+from monitor.report.rose import ROSE_RADIUS, draw_rose
 from monitor.report.selection import TURBINES_A_PAGE, Selection
 
 REFRESH_S = 5
@@ -38,7 +39,7 @@ def live_page(
     may leave out those that are gone. `notices` are sentences on trouble with the monitor itself.
     """
     selection = Selection.parse(query)
-    in_view = worst_first(filter(selection.includes, statuses))
+    in_view = fleet.ranked(filter(selection.includes, statuses))
     pages = max(1, math.ceil(len(in_view) / TURBINES_A_PAGE))
     page = min(selection.page, pages)
     skipped = (page - 1) * TURBINES_A_PAGE
@@ -62,7 +63,7 @@ def report_page(
     reports: Sequence[SiteReport], *, sources: Sequence[str] = (), notices: Sequence[str] = ()
 ) -> str:
     """One document that needs no other file and no network. `sources` names the files replayed."""
-    statuses = worst_first(status for report in reports for status in report.statuses)
+    statuses = fleet.ranked(status for report in reports for status in report.statuses)
     figures = {
         (status.site, status.turbine): report.figures[status.turbine]
         for report in reports
@@ -96,14 +97,16 @@ def _render(
     listed: list[TurbineStatus],
     figures: dict[Key, Figures],
     site_incidents: list[Alert],
+    live: bool,
     **context: Any,
 ) -> Iterator[str]:
-    everything, sites = Group.of(in_view), fleet.by_site(in_view)
+    everything, sites = Group(in_view), fleet.by_site(in_view)
     site_incidents = [alert for alert in site_incidents if alert.site in sites]
     return _template().generate(
+        live=live,
         everything=everything,
         sites=sites,
-        headline=fleet.headline(everything, site_incidents),
+        headline=fleet.headline(everything, site_incidents, live=live),
         site_incidents=site_incidents,
         listed=listed,
         cards=fleet.cards(listed, figures, sites),
@@ -122,13 +125,14 @@ def _template() -> jinja2.Template:
         auto_reload=False,
     )
     environment.filters.update(
+        advice=advice,
         count=words.count,
         duration=words.duration,
         moment=words.moment,
         parse_us=words.parse_us,
         share=words.share,
         signed=words.signed,
-        size=size_of,
+        fault=title,
         thousands="{:,}".format,
         sha256=_sha256,
     )
@@ -138,6 +142,9 @@ def _template() -> jinja2.Template:
         script=(folder / "refresh.js").read_text("utf-8"),
         anchor=fleet.anchor,
         charts=charts,
+        draw_rose=draw_rose,
+        KIND_MEANINGS=KIND_MEANINGS,
+        ROSE_RADIUS=ROSE_RADIUS,
         Selection=Selection,
         CONDITION_NAMES=fleet.CONDITION_NAMES,
         JUDGEMENT_NAMES=fleet.JUDGEMENT_NAMES,

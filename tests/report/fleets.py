@@ -56,6 +56,7 @@ def detail(incidents=(), hours=HOURS):
     recent["time_us"] = NOW_US - np.arange(300)[::-1] * 10 * MINUTE_US
     recent["speed_mps"] = random.uniform(2, 12, 300)
     recent["direction_deg"] = random.normal(0, 25, 300) % 360
+    recent["residual_deg"] = random.normal(0, 3, 300) if hours else np.nan
     recent["flagged"][::60] = True
     trend = np.zeros(hours, TREND)
     trend["time_us"] = NOW_US - np.arange(1, hours + 1)[::-1] * HOUR_US

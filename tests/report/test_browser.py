@@ -163,6 +163,6 @@ def test_charts_and_conditions_have_words(tab, server):
     assert len(labels) == 3
     assert "5 flagged" in labels[0]
     assert "1 incident shaded" in labels[1]
-    assert "+0.5°" in labels[2]
+    assert "kernel fit" in labels[2]
     expect(card(tab, "calm").locator("header")).to_contain_text("Not judged calm wind")
     expect(tab.locator(".tiles").get_by_role("img", name="Critical")).to_have_count(1)

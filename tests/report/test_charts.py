@@ -7,26 +7,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.engine.times import DAY_US, HOUR_US
-from monitor.engine.views import CURVE, RECENT, TREND
+from monitor.engine.views import RECENT
 from monitor.report import charts
-from monitor.report.figures import live_figures
+from monitor.report.figures import Series, live_figures
+from monitor.report.rose import ROSE_RADIUS, draw_rose
 from tests.report.fleets import NOW_US, detail
 
 
 def rose_of(directions_deg, flagged=False):
     recent = np.zeros(len(directions_deg), RECENT)
     recent["direction_deg"], recent["speed_mps"], recent["flagged"] = directions_deg, 6, flagged
-    return charts.rose(live_figures(replace(detail(), recent=recent)))
+    return draw_rose(live_figures(replace(detail(), recent=recent)).rose)
 
 
 def timeline_of(hours, residuals_deg, span_us=(0, 10 * HOUR_US)):
-    trend = np.array(list(zip(np.multiply(hours, HOUR_US), residuals_deg, strict=True)), TREND)
-    return charts.timeline(live_figures(replace(detail(), trend=trend)), [], *span_us)
+    series = Series("residual", np.multiply(hours, HOUR_US), np.array(residuals_deg), None, HOUR_US)
+    return charts.timeline(series, "signed", [], *span_us)
 
 
-def line_of(residuals_deg):
-    curve = np.array(list(enumerate(residuals_deg)), CURVE)
-    return charts.fit(live_figures(replace(detail(), curve=curve))).line
+def line_of(angles_deg, axis):
+    curve = Series("residual", np.arange(len(angles_deg)), np.array(angles_deg))
+    return charts.speed_chart(Series("residual", np.ones(1), np.zeros(1)), curve, axis).line
 
 
 def numbers(path):
@@ -53,7 +54,7 @@ def test_a_flag_in_the_east_is_drawn_to_the_right():
     rose = rose_of([0, 0, 90], flagged=[False, False, True])
     x, y = numbers(rose.flags)[:2]
     assert rose.flagged == 1
-    assert x > charts.ROSE_RADIUS
+    assert x > ROSE_RADIUS
     assert abs(y) < 2
 
 
@@ -69,16 +70,25 @@ def test_hours_without_a_verdict_are_marked():
 
 
 @pytest.mark.parametrize(
-    ("residuals_deg", "pen"),
+    ("angles_deg", "axis", "pen"),
     [
-        ([-2, -1, 1, 2], "MLLL"),
-        ([358, 359, 1, 2], "MLLL"),
-        ([175, 179, -179, -175], "MLML"),
-        ([1, 2, np.nan, 2, 1], "MLML"),
+        ([-2, -1, 1, 2], "signed", "MLLL"),
+        ([358, 359, 1, 2], "signed", "MLLL"),
+        ([175, 179, -179, -175], "signed", "MLML"),
+        ([1, 2, np.nan, 2, 1], "signed", "MLML"),
+        ([358, 359, 1, 2], "compass", "MLML"),
+        ([175, 179, -179, -175], "compass", "MLLL"),
     ],
 )
-def test_the_fit_lifts_the_pen_at_the_wrap_and_where_unknown(residuals_deg, pen):
-    assert "".join(re.findall("[ML]", line_of(residuals_deg))) == pen
+def test_the_fit_lifts_the_pen_at_the_wrap_and_where_unknown(angles_deg, axis, pen):
+    assert "".join(re.findall("[ML]", line_of(angles_deg, axis))) == pen
+
+
+def test_a_lone_sensors_fit_stays_north_when_its_samples_straddle_north():
+    curve = live_figures(detail(hours=0)).curve
+    assert curve.quantity == "direction"
+    assert np.abs(curve.angles_deg[3:12]).max() < 15
+    assert np.isnan(curve.angles_deg[20])
 
 
 @given(st.floats(np.log(HOUR_US / 6), np.log(7000 * 365 * DAY_US)))

@@ -23,6 +23,7 @@ def test_the_worklist_comes_first_worst_first_and_says_why():
     worklist = text(html).split("Worklist")[1].split("Turbines, worst first")[0]
     assert re.search(r"large Critical .*Offset \+130°.* small Warning .*Offset −6\.0°", worklist)
     assert "18 Jun 2015, 15:00 4 days" in worklist
+    assert "What to check The vane." in worklist
     assert "fine" not in worklist
     assert charted(html) == ["large", "small", "fine"]
 
@@ -42,10 +43,17 @@ def test_what_is_not_judged_does_not_pass_for_healthy(conditions, expected):
     assert headline(page(statuses)) == expected
 
 
+def test_a_lull_does_not_reorder_turbines_and_numbers_sort_as_numbers():
+    statuses = [status("T10", condition="not_judged"), status("T9"), status("T11")]
+    html = page([*statuses, status("T12", condition="suspect")])
+    assert charted(html) == ["T12", "T9", "T10", "T11"]
+
+
 def test_a_small_site_says_what_it_cannot_judge():
     html = page([status("mast", cannot_judge=["offset", "drift", "speed_bias"], offset_deg=None)])
     assert headline(html) == "No open incident"
     assert "Cannot be judged here: offset, drift or speed bias." in text(html)
+    assert "It takes three sensors" in text(html)
     assert "Offset unknown" in text(html)
 
 
@@ -65,9 +73,10 @@ def test_a_resolved_incident_is_shaded_but_is_not_a_job():
     assert '<rect class="band" x="80.0%" width="10.0%"' in html
 
 
-def test_a_turbine_with_nothing_judged_gets_words_for_charts():
+def test_a_turbine_without_residuals_shows_what_it_reads():
     html = page([status("T1", condition="warming_up", judged=0, offset_deg=None)], hours=0)
-    assert "No hour has been judged yet." in html
+    assert "Direction over time" in html
+    assert "Residual" not in text(html)
     assert not re.search(r"\bnan\b", html)
 
 

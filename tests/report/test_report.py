@@ -1,0 +1,153 @@
+"""From the engine's output to the report, on made-up farms."""
+
+import pickle
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from monitor.engine.results import KINDS, Judgement
+from monitor.engine.samples import Signal
+from monitor.engine.settings import DetectionSettings
+from monitor.engine.site import Site
+from monitor.engine.times import DAY_US, HOUR_US
+from monitor.report import page
+from monitor.report.history import SLOTS, History
+from monitor.report.incidents import KIND_MEANINGS, KIND_NAMES
+from monitor.report.page import report_page
+from tests.farm import NOW_US, START_US, make_farm
+from tests.report.fleets import text
+
+
+def replay(farm, pieces=1, site=None):
+    site = site or Site(farm.site, DetectionSettings(), all_scores=True, report_gaps=True)
+    history, block = History(), farm.block()
+    for rows in np.array_split(block.rows, pieces):
+        history.add(site.feed_block(replace(block, rows=rows), NOW_US))
+    history.add(site.finish())
+    return pickle.loads(pickle.dumps(history.close(site)))
+
+
+def turned(by_deg=90, until_day=99, days=20):
+    farm = make_farm(days=days)
+    farm.direction_deg[farm.at(10) : farm.at(until_day), 1] += by_deg
+    return farm
+
+
+def worklist(html):
+    return text(html).partition("Worklist")[2].partition("Turbines, worst first")[0]
+
+
+def test_an_open_fault_heads_the_report_and_shows_as_a_step():
+    report = replay(turned())
+    html = report_page([report], sources=["hill.csv"])
+    assert "<h1>1 of 4 turbines needs a visit</h1>" in html
+    assert re.search(r"T02 Critical Fault Offset \+(8[5-9]|9[0-5])°.* 11 Jan 2020", worklist(html))
+    assert "Made from hill.csv" in html
+    series = report.figures["T02"].over_time
+    after = series.x >= START_US + 10.2 * DAY_US
+    assert np.median(series.angles_deg[after]) == pytest.approx(90, abs=2)
+    assert np.median(series.angles_deg[~after]) == pytest.approx(0, abs=2)
+
+
+def test_a_repaired_fault_is_listed_as_resolved():
+    html = report_page([replay(turned(until_day=14))])
+    assert worklist(html) == ""
+    assert re.search(r"Resolved in this period 1 fault .* T02 Offset \+\d\d°.* 4 days", text(html))
+    assert html.count('<rect class="band"') == 1
+
+
+def test_an_offset_of_half_a_turn_does_not_average_to_zero():
+    series = replay(turned(180)).figures["T02"].over_time
+    after_deg = series.angles_deg[series.x >= START_US + 10.2 * DAY_US]
+    assert after_deg.min() < -170 < 170 < after_deg.max()
+    assert np.abs(after_deg).min() > 165
+
+
+def test_an_incident_carried_in_a_restored_state_is_reported():
+    farm, site = turned(), Site("hill", DetectionSettings(), all_scores=True)
+    block = farm.block()
+    site.feed_block(replace(block, rows=block.rows[: 4 * farm.at(19)]), NOW_US)
+    farm.sent[: farm.at(19)] = False
+    html = report_page([replay(farm, site=site)])
+    assert "T02 Critical" in worklist(html)
+    assert html.count('<rect class="band"') == 1
+
+
+def test_the_figures_do_not_depend_on_how_the_replay_was_cut():
+    whole, cut = (replay(turned(), pieces).figures["T02"] for pieces in (1, 300))
+    assert (whole.rose == cut.rose).all()
+    assert (whole.over_time.x == cut.over_time.x).all()
+    assert whole.over_time.angles_deg == pytest.approx(cut.over_time.angles_deg, abs=0.01)
+
+
+def test_every_sample_is_counted_once_and_calm_is_named():
+    farm = make_farm()
+    farm.speed_mps[farm.at(6) : farm.at(7)] = 1.0
+    report = replay(farm, pieces=7)
+    figures = report.figures["T01"]
+    assert figures.rose[:, :-1].sum() == sum(figures.judgements.values()) == 1440
+    assert figures.judgements[Judgement.CALM] == 144
+    assert re.search(r"Not judged: 10% calm, \d+% warming up", text(report_page([report])))
+
+
+def test_two_years_take_no_more_room_than_six_weeks():
+    short, long = (replay(make_farm(days=days, turbines=3), pieces=20) for days in (44, 730))
+    assert short.figures["T01"].over_time.slot_us == HOUR_US
+    assert long.figures["T01"].over_time.slot_us == DAY_US
+    assert 720 < len(long.figures["T01"].over_time.x) <= SLOTS
+    assert len(report_page([long])) < 1.2 * len(report_page([short]))
+
+
+@pytest.mark.parametrize(
+    ("signal", "turbines", "chart", "reason"),
+    [
+        (Signal.DIRECTION, 1, "Direction over time", "It takes three sensors"),
+        (Signal.NACELLE, 4, "Residual over time", "A nacelle position moves too slowly"),
+        (Signal.VANE, 4, "Vane angle over time", "relative to the nacelle"),
+    ],
+)
+def test_the_report_says_what_a_site_cannot_judge(signal, turbines, chart, reason):
+    farm = replace(make_farm(turbines=turbines), signal=signal)
+    if signal is Signal.VANE:
+        farm.direction_deg = np.random.default_rng(0).normal(0, 5, farm.direction_deg.shape)
+    seen = text(report_page([replay(farm)]))
+    assert chart in seen
+    assert reason in seen
+
+
+def test_too_little_data_is_not_called_healthy():
+    html = report_page([replay(make_farm(days=1 / 144))])
+    assert "<h1>The data ends during warm-up</h1>" in html
+    assert "No turbine had a usable sample" in report_page([])
+
+
+def test_past_the_limit_of_charts_the_worst_are_charted_and_the_report_says_so(monkeypatch):
+    monkeypatch.setattr(page, "MOST_CHARTED", 1)
+    html = report_page([replay(make_farm(site="a")), replay(turned())])
+    assert re.findall(r'-name"><bdi>(.*?)</bdi>', html) == ["T02"]
+    assert "Only the first 1 of 8 turbines" in text(html)
+
+
+def test_every_kind_of_fault_has_words():
+    assert set(KIND_NAMES) == set(KIND_MEANINGS) == set(KINDS)
+
+
+def test_the_report_opens_offline_on_a_phone_with_no_request_and_no_script(tab, tmp_path):
+    name = "<img src=x onerror=alert(1)>"
+    farm = replace(turned(until_day=14), site=name, turbines=["T1", name, "T3", "T4"])
+    path = tmp_path / "report.html"
+    path.write_text(report_page([replay(farm)], sources=[name], notices=[name]), "utf-8")
+    requests = []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.context.set_offline(True)
+    tab.set_viewport_size({"width": 320, "height": 700})
+    tab.goto(path.as_uri())
+    tab.get_by_role("table").get_by_role("link", name=name).click()
+    expect(tab.get_by_role("article", name=name)).to_be_in_viewport()
+    expect(tab.get_by_role("article", name=name).get_by_role("img")).to_have_count(3)
+    assert requests == [path.as_uri()]
+    assert tab.locator("script, img").count() == 0
+    assert tab.evaluate("document.documentElement.scrollWidth") == 320
