@@ -107,6 +107,7 @@ def _syntax_advice(line: str) -> str:
         (r"=\s*(True|False|TRUE|FALSE|yes|no)\b", "write true or false"),
         (r"=\s*[A-Za-z/]", "put text in quotes"),
         (r"^\s*\w+\s*:", "write key = value"),
+        ("^```", "remove the Markdown fence"),
     ):
         if re.search(mistake, line):
             return f"; {advice}"

@@ -16,7 +16,7 @@ MAX_ADDRESS_LENGTH = 1024
 
 
 class Reason(enum.StrEnum):
-    """`future` and `out_of_range` mean the same as the engine's refusals of those names."""
+    """`future`, `late` and `out_of_range` mean the same as the engine's refusals of those names."""
 
     TOO_LARGE = "too_large"
     TOO_DEEP = "too_deep"
@@ -29,6 +29,7 @@ class Reason(enum.StrEnum):
     BAD_NAME = "bad_name"
     BAD_TIME = "bad_time"
     FUTURE = "future"
+    LATE = "late"
     OLD_RETAINED = "old_retained"
     SENTINEL = "sentinel"
     BAD_QUALITY = "bad_quality"

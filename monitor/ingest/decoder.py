@@ -15,7 +15,6 @@ from monitor.ingest.clock import MAX_AHEAD_US
 from monitor.ingest.decoded import (
     MAX_ADDRESS_LENGTH,
     MAX_PAYLOAD_BYTES,
-    Blank,
     Decoded,
     Reason,
     Rejection,
@@ -33,6 +32,7 @@ _MAX_ROUTES = 200_000
 # Ticks that are further apart than this show that the monitor was not listening in between.
 _PAUSE_US = 10 * SECOND_US
 _DEFAULT_CALM_MPS = DetectionSettings().calm_below_mps
+_FAULTS_OF_VALUES = (Reason.SENTINEL, Reason.BAD_QUALITY, Reason.OUT_OF_RANGE, Reason.UNPAIRED)
 
 log = logging.getLogger(__name__)
 
@@ -152,7 +152,7 @@ class Decoder:
 def _read_by_all(
     routes: list[tuple[Reader, Address]], payload: bytes, received_us: int, retained: bool
 ) -> Decoded:
-    """Sources that share a topic each take their part. Only the best fit reports its faults."""
+    """Sources that share a topic each take their part. Only the best fit judges the shape."""
     results = [Decoded() for _ in routes]
     for (reader, address), out in zip(routes, results, strict=True):
         try:
@@ -166,8 +166,10 @@ def _read_by_all(
             sum(rejection.reason is Reason.MISSING_FIELD for rejection in out.rejected),
         ),
     )
-    others = [sample for out in results if out is not best for sample in out.samples]
-    best.samples += [sample for sample in others if type(sample) is not Blank]
+    for out in results:
+        if out is not best:
+            best.samples += out.samples
+            best.rejected += [r for r in out.rejected if r.reason in _FAULTS_OF_VALUES]
     return best
 
 

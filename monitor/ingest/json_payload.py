@@ -8,7 +8,14 @@ from typing import Any
 
 import msgspec
 
-from monitor.ingest.decoded import MAX_ITEMS, MAX_NESTING, Reason, Unusable, quote
+from monitor.ingest.decoded import (
+    MAX_ADDRESS_LENGTH,
+    MAX_ITEMS,
+    MAX_NESTING,
+    Reason,
+    Unusable,
+    quote,
+)
 
 ABSENT: Any = object()
 
@@ -94,7 +101,7 @@ def lookup(node: Any, path: str) -> Any:
     """
     if type(node) is Enclosed:
         value = lookup(node.item, path)
-        return lookup(node.envelope, path) if value is ABSENT else value
+        return _inherited(node.envelope, path) if value is ABSENT else value
     while True:
         if type(node) is dict and path in node:
             return node[path]
@@ -107,6 +114,13 @@ def lookup(node: Any, path: str) -> Any:
             return ABSENT
         if not dot:
             return node
+
+
+def _inherited(envelope: Any, path: str) -> Any:
+    """Only a short value, since it is read again for each item."""
+    value = lookup(envelope, path)
+    is_long = type(value) is str and len(value) > MAX_ADDRESS_LENGTH
+    return ABSENT if is_long or type(value) in (dict, list) else value
 
 
 def required(item: Any, key: str, path: str) -> Any:

@@ -40,8 +40,7 @@ class TagReader(Reader):
         self._tag_pattern = patterns.tag_matcher(source.tags.pattern)
         self._place_of = lru_cache(maxsize=65_536)(self._match)
         self._joins: list[AnyJoin] = []
-        # Only a source that announces its death can be trusted to be alive when it is quiet.
-        self._join = self._new_join("join", repeats=source.is_sparkplug)
+        self._join = self._new_join(is_history=False)
 
     def read(
         self, address: Address, payload: bytes, received_us: int, retained: bool, out: Decoded
@@ -75,10 +74,11 @@ class TagReader(Reader):
         for join in self._joins:
             join.tick(now, out)
 
-    def _new_join(self, name: str, *, repeats: bool) -> AnyJoin:
+    def _new_join(self, *, is_history: bool) -> AnyJoin:
+        name = "history" if is_history else "join"
         basics = (self.source, self._calm_below_mps, f"{name}-{self.state_name}")
         join = (
-            OnChangeJoin(*basics, repeats=repeats)
+            OnChangeJoin(*basics, is_history=is_history)
             if self.source.on_change
             else PeriodicJoin(*basics)
         )

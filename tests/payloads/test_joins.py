@@ -1,6 +1,6 @@
 """Tags that travel apart."""
 
-from itertools import permutations
+from itertools import combinations, permutations
 
 import pytest
 from hypothesis import given
@@ -283,3 +283,17 @@ def test_waiting_tags_outlast_new_settings_unless_their_meaning_changes(change, 
     send(listener, "wind_dir", 100, 0)
     listener.wait(3)
     assert (len(listener.samples), len(listener.stored)) == (samples, 1)
+
+
+@pytest.mark.parametrize("reporting", REPORTING)
+@pytest.mark.parametrize("order", list(permutations(TAGS)))
+def test_messages_that_a_broker_sends_again_change_no_sample(order, reporting):
+    messages = [(tag, scan(number)[tag], number) for number in range(3) for tag in order]
+    for start, end in combinations(range(len(messages) + 1), 2):
+        listener = per_tag(reporting=reporting)
+        for message in messages[:end] + messages[start:]:
+            send(listener, *message)
+        listener.wait(3)
+        # The engine keeps the first sample of each time.
+        first = dict(reversed(list(zip(listener.seconds, listener.values, strict=True))))
+        assert first == {number: tuple(scan(number).values()) for number in range(3)}

@@ -228,3 +228,13 @@ def test_turbines_as_folders_of_a_node():
 def test_what_is_not_protobuf_is_rejected():
     listener = hear([("spBv1.0/hill/DDATA/edge/T01", b'{"WindDir": 206}')])
     assert listener.reasons == ["not_sparkplug"]
+
+
+def test_an_old_retained_birth_gives_aliases_but_no_sample():
+    listener, node = hear([]), EdgeNode()
+    birth = node.device_birth("T01", START_S, WindSpeed=7.0, WindDir=200.0)
+    listener.send(*birth, retained=True)
+    listener.send(*node.data("T01", START_S + 1, WindSpeed=8.0, WindDir=201.0))
+    listener.send(*birth, retained=True)
+    listener.wait(3)
+    assert (listener.values, set(listener.reasons)) == ([(8, 201, None)], {"old_retained"})

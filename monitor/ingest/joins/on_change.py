@@ -7,7 +7,7 @@ vane that has stopped keeps appearing, unchanged, for as long as the wind speed 
 from msgspec import field
 
 from monitor.engine.times import MINUTE_US, SECOND_US
-from monitor.ingest.decoded import Decoded
+from monitor.ingest.decoded import Decoded, Reason, Unusable
 from monitor.ingest.joins.base import GRACE_US, Join, Now, Reading
 from monitor.ingest.settings import SourceSettings
 from monitor.ingest.state import Entry, StateTable
@@ -33,19 +33,28 @@ class Held(Entry):
 
 class OnChangeJoin(Join):
     def __init__(
-        self, source: SourceSettings, calm_below_mps: float, state_name: str, *, repeats: bool
+        self, source: SourceSettings, calm_below_mps: float, state_name: str, *, is_history: bool
     ) -> None:
         super().__init__(source, calm_below_mps)
         self.table = StateTable(state_name, Held)
-        self._repeats = repeats
+        self._is_history = is_history
+        # Only a sender that announces its death can be trusted to be alive when it is quiet.
+        self._repeats = source.is_sparkplug and not is_history
 
     def add(self, key: str, reading: Reading, out: Decoded) -> None:
         held = self.table.edit(key, reading.received_us)
         quantity = reading.quantity
         last = held.readings.get(quantity)
-        # Some gateways send every tag each time, the unchanged ones with their old times.
-        if last and reading.timed and last.time_us == reading.time_us:
-            return
+        if last and reading.timed:
+            # Some gateways send every tag each time, the unchanged ones with their old times.
+            if reading.time_us == last.time_us:
+                return
+            # An older value does not replace a newer one, unless that came of a wrong clock.
+            if reading.time_us < last.time_us <= reading.received_us and not self._is_history:
+                raise Unusable(
+                    Reason.LATE,
+                    f"a later value of {self.tags[quantity]!r} is held; check the sender's clock",
+                )
         if held.scan and (
             quantity in held.scan
             or abs(reading.time_us - held.readings[held.scan[0]].time_us) > self.same_scan_us
@@ -85,9 +94,11 @@ class OnChangeJoin(Join):
 
     def doubt(self, key: str, now_us: int, out: Decoded) -> None:
         """Messages were lost. A value that is not sent again within `max_age_s` did not change."""
-        if key not in self.table.entries:
+        held = self.table.entries.get(key)
+        # Without `may_repeat`, nothing has come since the last loss.
+        if held is None or not held.may_repeat:
             return
-        held = self.table.edit(key, now_us)
+        self.table.edit(key, now_us)
         if held.scan:
             self._close_scan(key, held, out)
         held.may_repeat = False

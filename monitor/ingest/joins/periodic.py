@@ -83,7 +83,8 @@ class PeriodicJoin(Join):
         """The oldest angle with its partners, or None while a better partner may yet come."""
         angle = angles[0]
         waited_us = now.waited_us(angle.received_us) if now else 0
-        overtaken = angles[-1].received_us > angle.received_us
+        newest = angles[-1]
+        overtaken = newest.time_us > angle.time_us and newest.received_us > angle.received_us
         scan = {self._lead: angle}
         for quantity in self._partners:
             partner, same_scan = self._partner(waiting, quantity, angle.time_us)

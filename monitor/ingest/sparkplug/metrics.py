@@ -29,7 +29,7 @@ class MetricReader(TagReader):
     def __init__(self, source: SourceSettings, calm_below_mps: float) -> None:
         super().__init__(source, calm_below_mps)
         # Stored history is joined by itself, so that it never replaces the present values.
-        self._history = self._new_join("history", repeats=False)
+        self._history = self._new_join(is_history=True)
         self._on_change = [join for join in self._joins if isinstance(join, OnChangeJoin)]
         # The whole edge node is followed, as its devices share one sequence and one death.
         levels = [level for level in source.topic.split("/") if level != "#"]
