@@ -48,8 +48,8 @@ _REFUSAL_ADVICE = {
     "missing_value": "the speed, or in wind the angle, is null or NaN; check the sensor",
     "not_finite": "the speed or the angle is infinite; check the sender",
     "out_of_range": (
-        "the speed or the angle is impossible; check the source's `speed_unit` and "
-        "`missing_values`, and map a nacelle position as `nacelle` and a vane angle as `vane`"
+        "the speed or the angle is impossible; check the source's `speed_unit`, `direction_unit` "
+        "and `missing_values`, and map a nacelle position as `nacelle` and a vane angle as `vane`"
     ),
     "duplicate": (
         "the turbine has a sample of this time already; check that the sender's clock runs, "

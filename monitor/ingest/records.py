@@ -34,6 +34,7 @@ class RecordReader(Reader):
         self._is_flat = (
             len(self._named_angles) < 2
             and source.time_format == "auto"
+            and source.direction_unit != "signed_degrees"
             and not (fields.items or fields.site or fields.turbine or fields.quality or source.only)
             and not any("." in key for key in self._keys)
         )

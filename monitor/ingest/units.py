@@ -4,11 +4,17 @@ import math
 from typing import Literal, TypeAlias
 
 SpeedUnit: TypeAlias = Literal["m/s", "km/h", "mph", "knots"]
-AngleUnit: TypeAlias = Literal["degrees", "radians", "compass"]
+# "signed_degrees" is an absolute direction from -180 to 180.
+AngleUnit: TypeAlias = Literal["degrees", "signed_degrees", "radians", "compass"]
 PowerUnit: TypeAlias = Literal["W", "kW", "MW"]
 
 MPS_PER_UNIT: dict[str, float] = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
-DEG_PER_UNIT: dict[str, float] = {"degrees": 1.0, "radians": 180 / math.pi, "compass": 1.0}
+DEG_PER_UNIT: dict[str, float] = {
+    "degrees": 1.0,
+    "radians": 180 / math.pi,
+    "compass": 1.0,
+    "signed_degrees": 1.0,
+}
 KW_PER_UNIT: dict[str, float] = {"W": 0.001, "kW": 1.0, "MW": 1000.0}
 
 _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"

@@ -24,6 +24,7 @@ class Values:
         self.codes = frozenset(map(_comparable, source.missing_values))
         self._good = frozenset(map(_comparable, source.good_quality))
         self._compass = source.direction_unit == "compass"
+        self._signed = source.direction_unit == "signed_degrees"
 
     def measurement(self, quantity: str, raw: Any) -> float:
         """In m/s, degrees or kW; NaN for no value. Power is optional, so it is never unusable."""
@@ -32,6 +33,8 @@ class Values:
         value = _comparable(raw) if type(raw) in (float, int, str) else None
         coded = value in self.codes
         if type(value) is float and not coded:
+            if self._signed and quantity == "direction" and -180 <= value < 0:
+                return value + 360
             return value * self.factors[quantity]
         if quantity == "power" or (value in _NO_VALUE and not coded):
             return math.nan

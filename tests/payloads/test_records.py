@@ -141,6 +141,8 @@ def test_a_sum_does_not_hide_an_impossible_part():
         ("speed_unit = 'knots'", {"wind_speed": 18}, (9.26, 182, 642.8)),
         ("direction_unit = 'radians'", {"wind_direction": math.pi}, (7.1, 180, 642.8)),
         ("direction_unit = 'compass'", {"wind_direction": " ese"}, (7.1, 112.5, 642.8)),
+        ("direction_unit = 'signed_degrees'", {"wind_direction": -90}, (7.1, 270, 642.8)),
+        ("direction_unit = 'signed_degrees'", {"wind_direction": -200}, (7.1, -200, 642.8)),
         ("power_unit = 'W'", {"power": 1500}, (7.1, 182, 1.5)),
         ("power_unit = 'MW'", {"power": "1.5"}, (7.1, 182, 1500)),
     ],
