@@ -1,4 +1,4 @@
-"""The compiled code's cache, on a small copy of the package."""
+"""The compiler's decorator, and its cache on a small copy of the package."""
 
 import os
 import shutil
@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from monitor.circular.core import jit, tree
+from monitor.circular.core import jit, jit_cache
+from monitor.circular.core.jit import compiled
 
 HEAD = "from monitor.circular.core.jit import compiled\n"
 FILES = {
@@ -24,7 +26,8 @@ FILES = {
 def package(tmp_path):
     package = tmp_path / "monitor"
     (package / "circular/core").mkdir(parents=True)
-    shutil.copy(jit.__file__, package / "circular/core")
+    for module in (jit, jit_cache):
+        shutil.copy(module.__file__, package / "circular/core")
     for name, text in FILES.items():
         (package / name).write_text(text)
     return package
@@ -73,6 +76,18 @@ def test_a_cache_in_a_read_only_folder_is_used(package):
     assert run(package) == (4, True)
 
 
-def test_an_inner_function_refuses_a_call_from_python():
-    with pytest.raises(TypeError, match="compiled code"):
-        tree.key_of(1)
+def test_a_callee_shared_by_two_callers_is_compiled_once_and_can_allocate():
+    @compiled(allocates=True)
+    def ones(count):
+        return np.ones(count)
+
+    @compiled(allocates=True)
+    def total(count):
+        return ones(count).sum()
+
+    @compiled(allocates=True)
+    def both():
+        return total(2) + len(ones(3)) + total(np.int32(4))
+
+    assert (both(), total(5), len(ones(6))) == (9, 5, 6)
+    assert len(total._callee.signatures) == len(ones._callee.signatures) == 1

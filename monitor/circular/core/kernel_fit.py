@@ -58,7 +58,7 @@ def clear(state: State) -> None:
     fit[_GAIN], fit[_LEADER], fit[_FIRST_NODE] = 1.0, _SUPPORT, _NODES
 
 
-@compiled(inner=True)
+@compiled
 def _smooth(fit: Floats, speed_mps: float, bandwidth_mps: float) -> tuple[float, float, float]:
     """The weight under the kernel, and the fitted sine and cosine up to a positive factor."""
     centre, width = speed_mps / STEP_MPS, bandwidth_mps / STEP_MPS
@@ -123,7 +123,7 @@ def predict(state: State, speed_mps: float) -> float:
     return angles.wrap(math.degrees(math.atan2(sine, cosine)))
 
 
-@compiled(inner=True)
+@compiled
 def _compare_bandwidths(fit: Floats, speed_mps: float, sine: float, cosine: float) -> None:
     loss, least, decay = 0.0, math.inf, math.pow(fit[_DECAY], fit[_UNCOMPARED])
     fit[_UNCOMPARED] = 0.0

@@ -54,7 +54,7 @@ def clear(state: State, keep_calibration: bool) -> None:
         window.clear(state[state[_WINDOW] :])
 
 
-@compiled(inner=True)
+@compiled
 def _measure(state: State, speed_mps: float, angle_deg: float) -> tuple[float, float, float]:
     """The residual, the distance and the median absolute residual."""
     fitted_deg = kernel_fit.predict(state[FIT_START:FIT_END], speed_mps)

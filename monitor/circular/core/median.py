@@ -17,7 +17,7 @@ SCATTERED = -2
 _RADIANS_PER_STEP = math.pi / HALF_TURN
 
 
-@compiled(inner=True)
+@compiled
 def _g(nodes: Nodes, key: int, signs: int, key_sum: int) -> int:
     """g(key), from the sum of signs and the signed sum of keys of the nodes before it."""
     root = nodes[nodes[0].left]
@@ -26,7 +26,7 @@ def _g(nodes: Nodes, key: int, signs: int, key_sum: int) -> int:
     return int(spread - all_signs * (HALF_TURN // 2))
 
 
-@compiled(inner=True)
+@compiled
 def _g_at(nodes: Nodes, key: int) -> int:
     signs = key_sum = 0
     index = nodes[0].left
@@ -41,7 +41,7 @@ def _g_at(nodes: Nodes, key: int) -> int:
     return _g(nodes, key, signs, key_sum)
 
 
-@compiled(inner=True)
+@compiled
 def fisher_median(nodes: Nodes, guess: int) -> int:
     """The midpoint of the shortest arc that holds every minimiser. A good guess saves time.
 
@@ -97,7 +97,7 @@ def fisher_median(nodes: Nodes, guess: int) -> int:
     return (2 * first + behind + ahead) % (2 * TURN)
 
 
-@compiled(inner=True)
+@compiled
 def nearest(nodes: Nodes, centre: int, count: int, guess: int) -> tuple[int, int]:
     """The radius round the centre that holds `count` angles, and the first of their ranks.
 
@@ -124,7 +124,7 @@ def nearest(nodes: Nodes, centre: int, count: int, guess: int) -> tuple[int, int
         stride *= 2
 
 
-@compiled(inner=True)
+@compiled
 def median_distance(nodes: Nodes, centre: int, count: int, guess: int) -> tuple[float, int]:
     """The median distance of all `count` angles from the centre, and the next call's guess."""
     half = (count + 1) // 2
@@ -136,7 +136,7 @@ def median_distance(nodes: Nodes, centre: int, count: int, guess: int) -> tuple[
     return (radius + max(radius, min(behind, ahead))) / 2, first
 
 
-@compiled(inner=True)
+@compiled
 def _mean_within(nodes: Nodes, oldest: int, count: int, centre: int, radius: int) -> int:
     east = north = 0.0
     for age in range(count):
@@ -150,7 +150,7 @@ def _mean_within(nodes: Nodes, oldest: int, count: int, centre: int, radius: int
     return math.floor(2 * math.atan2(east, north) / _RADIANS_PER_STEP + 0.5) % (2 * TURN)
 
 
-@compiled(inner=True)
+@compiled
 def trimmed_mean(nodes: Nodes, oldest: int, count: int) -> int:
     """The mean direction without the quarter of the angles that lie farthest from their mean.
 

@@ -41,7 +41,7 @@ def clear(state: State) -> None:
     init(state, state[_CAPACITY], state.view(np.float64)[_ALPHA])
 
 
-@compiled(inner=True)
+@compiled
 def _rank_from_top(state: State) -> int:
     # A new score beats the k-th highest of n others with probability k / (n + 1).
     return int(state.view(np.float64)[_ALPHA] * (state[_COUNT] + 1) + 1e-9)

@@ -34,17 +34,17 @@ NODE_WORDS = NODE.itemsize // 8
 Nodes = NDArray[Any]
 
 
-@compiled(inner=True)
+@compiled
 def key_of(angle: int) -> int:
     return angle - HALF_TURN if angle >= HALF_TURN else angle
 
 
-@compiled(inner=True)
+@compiled
 def _size(nodes: Nodes, index: int) -> int:
     return int(nodes[index].near + nodes[index].far)
 
 
-@compiled(inner=True)
+@compiled
 def _tally(node: Any, angle: int, change: int) -> None:
     far = angle >= HALF_TURN
     node.near += 0 if far else change
@@ -52,7 +52,7 @@ def _tally(node: Any, angle: int, change: int) -> None:
     node.key_sum += change * (HALF_TURN - angle if far else angle)
 
 
-@compiled(inner=True)
+@compiled
 def _replace_child(nodes: Nodes, parent: int, old: int, new: int) -> None:
     if nodes[parent].left == old:
         nodes[parent].left = new
@@ -61,7 +61,7 @@ def _replace_child(nodes: Nodes, parent: int, old: int, new: int) -> None:
     nodes[new].parent = parent
 
 
-@compiled(inner=True)
+@compiled
 def _rotate_up(nodes: Nodes, index: int) -> None:
     node = nodes[index]
     above = node.parent
@@ -81,7 +81,7 @@ def _rotate_up(nodes: Nodes, index: int) -> None:
     node.key_sum, parent.key_sum = parent.key_sum, parent.key_sum - node.key_sum + handed.key_sum
 
 
-@compiled(inner=True)
+@compiled
 def _balance_above(nodes: Nodes, index: int) -> None:
     """Make each rotation, from here to the root, that lifts more nodes than it lowers."""
     while nodes[index].parent:
@@ -97,7 +97,7 @@ def _balance_above(nodes: Nodes, index: int) -> None:
             _rotate_up(nodes, index)
 
 
-@compiled(inner=True)
+@compiled
 def insert(nodes: Nodes, index: int, angle: int) -> None:
     key = key_of(angle)
     parent, below, to_left = nodes[0].right, nodes[0].left, True
@@ -119,7 +119,7 @@ def insert(nodes: Nodes, index: int, angle: int) -> None:
     _balance_above(nodes, index)
 
 
-@compiled(inner=True)
+@compiled
 def remove(nodes: Nodes, index: int) -> None:
     node = nodes[index]
     while node.left and node.right:
@@ -132,7 +132,7 @@ def remove(nodes: Nodes, index: int) -> None:
         above = nodes[above].parent
 
 
-@compiled(inner=True)
+@compiled
 def angle_at(nodes: Nodes, rank: int) -> int:
     """The angle with this rank, from 0. Other ranks carry on round the circle, turn after turn."""
     node = nodes[nodes[0].left]

@@ -54,7 +54,7 @@ def expire(state: State, now_us: int) -> None:
         window.expire(state[state[_WINDOW] :], now_us - state[_MAX_AGE_US] + 1)
 
 
-@compiled(inner=True)
+@compiled
 def _measure(state: State, angle_deg: float, floor_deg: float) -> tuple[float, float, float]:
     """The distance, the median and the floored CMAD."""
     if count(state) < state[_MIN_COUNT]:
@@ -66,7 +66,7 @@ def _measure(state: State, angle_deg: float, floor_deg: float) -> tuple[float, f
     return angles.distance(angle_deg, median_deg), median_deg, cmad_deg
 
 
-@compiled(inner=True)
+@compiled
 def interpolate(table: Floats, share: float) -> float:
     """The value of an evenly spaced table at this share of its length."""
     position = min(share, 1.0) * (len(table) - 1)

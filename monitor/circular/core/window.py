@@ -39,7 +39,7 @@ def count(state: State) -> int:
     return int(state[_COUNT])
 
 
-@compiled(inner=True)
+@compiled
 def _drop_oldest(state: State) -> None:
     index = state[_OLDEST] + 1
     tree.remove(state[_HEADER:].view(NODE), index)
