@@ -18,8 +18,9 @@ VOLUME /var/lib/vanewatch
 EXPOSE 9464
 
 # Ready, not merely alive: whatever waits for this container may then publish.
+# Docker can pass the host's proxy settings in, which must not apply to this request.
 HEALTHCHECK --interval=15s --timeout=10s --start-period=2m \
-    CMD ["python", "-c", "from urllib.request import urlopen; urlopen('http://127.0.0.1:9464/readyz')"]
+    CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:9464/readyz')"]
 
 ENTRYPOINT ["vanewatch"]
 CMD ["run"]

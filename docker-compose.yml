@@ -26,8 +26,8 @@ services:
   vanewatch:
     <<: *vanewatch
     restart: unless-stopped
-    command: [run, --config, /etc/vanewatch/vanewatch.toml]
     environment:
+      VANEWATCH_CONFIG: /etc/vanewatch/vanewatch.toml
       VANEWATCH_BROKER__URL: mqtt://mosquitto:1883
     ports: ["127.0.0.1:9464:9464"]
     volumes:

@@ -1,5 +1,7 @@
 global:
   scrape_interval: 15s
+  # A scrape of a large fleet takes its time, so as not to hold up ingest.
+  scrape_timeout: 15s
   evaluation_interval: 15s
 
 rule_files:

@@ -209,6 +209,8 @@ tests:
         values: 0+5x60
       - series: 'vanewatch_rejected_total{job="vanewatch", instance="a:1", reason="duplicate"}'
         values: 0+100x60
+      - series: 'vanewatch_rejected_total{job="vanewatch", instance="a:1", reason="old_retained"}'
+        values: 0+100x60
       - series: 'vanewatch_broker_dropped_messages_total{job="vanewatch", instance="a:1"}'
         values: 500x60
     alert_rule_test:

@@ -100,12 +100,13 @@ groups:
           summary: "The monitor at {{ $labels.instance }} is {{ $value | humanizeDuration }} behind."
           runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchlagging"
 
-      # Duplicates are normal after a reconnect. The window spans several 10-minute samples.
+      # Duplicates and old retained messages are normal after a reconnect. The window spans
+      # several 10-minute samples.
       - alert: VanewatchRejecting
         expr: |
-          sum by (job, instance) (rate(vanewatch_rejected_total{reason!="duplicate"}[30m]))
+          sum by (job, instance) (rate(vanewatch_rejected_total{reason!~"duplicate|old_retained"}[30m]))
           / (
-            sum by (job, instance) (rate(vanewatch_rejected_total{reason!="duplicate"}[30m]))
+            sum by (job, instance) (rate(vanewatch_rejected_total{reason!~"duplicate|old_retained"}[30m]))
             + sum by (job, instance) (rate(vanewatch_samples_total[30m]))
           ) > 0.1
         for: 15m

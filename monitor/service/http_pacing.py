@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 SLICE_S = 0.005
 REST_S = 0.010
+LONGEST_TURN_S = 0.1
 # A result is reused for this many times the CPU time that it took, however often it is asked for.
 REUSE_FACTOR = 10
 
@@ -39,8 +40,12 @@ def copy_sites(observed: Observed, copy: Callable[["Site"], T]) -> list[T]:
         waiting = sorted(observed.sites, reverse=True)
     copies = []
     while waiting:
+        asked_at = time.monotonic()
         with observed.lock:
-            rest_at = time.thread_time() + SLICE_S
+            # An overloaded loop seldom lets go. Longer turns then keep a scrape from timing out,
+            # just when it has lag to report.
+            turn_s = min(max(SLICE_S, (time.monotonic() - asked_at) / 2), LONGEST_TURN_S)
+            rest_at = time.thread_time() + turn_s
             while waiting and time.thread_time() < rest_at:
                 if (site := observed.sites.get(waiting.pop())) is not None:
                     copies.append(copy(site))

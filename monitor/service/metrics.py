@@ -29,7 +29,7 @@ ALERT_STATES = ("firing", "updated", "resolved")
 def _sample_age_histogram() -> Histogram:
     return Histogram(
         "vanewatch_sample_age_seconds",
-        "Time from a sample's own timestamp to its commit.",
+        "Age of each message's last sample, by its own timestamp, once the engine has taken it.",
         buckets=(0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600, 86_400),
         registry=None,
     )

@@ -45,11 +45,12 @@ def stack(tmp_path_factory):
         alertmanager = started.enter_context(servers.alertmanager(folder, webhook_url))
         prometheus = started.enter_context(servers.prometheus(folder, monitor, alertmanager))
         environment = os.environ | {
+            "VANEWATCH_CONFIG": str(CONFIGS / "vanewatch.toml"),
             "VANEWATCH_BROKER__URL": broker.url,
             "VANEWATCH_SERVICE__STATE": str(folder / "state"),
             "VANEWATCH_SERVICE__LISTEN": monitor,
         }
-        command = VANEWATCH + servers.compose_command("vanewatch", {"/etc/vanewatch": str(CONFIGS)})
+        command = [*VANEWATCH, "run"]
         ready_url = f"http://{monitor}/readyz"
         started.enter_context(servers.running(command, ready_url, folder / "run.log", environment))
         stack = SimpleNamespace(
