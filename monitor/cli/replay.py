@@ -4,7 +4,6 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -50,6 +49,7 @@ def replay(
         raise UserError("give --jobs or --scheduler, not both")
     settings = load_settings(config, {"files": file_flags})
 
+    from monitor.ingest.files.database import scratch_folder
     from monitor.replay import runner, summary, terminal, workers
     from monitor.replay.outputs import Outputs
     from monitor.replay.steps import Plan
@@ -62,14 +62,15 @@ def replay(
         training = state and stack.enter_context(open_for_training(state, settings.detection))
         cluster = scheduler and stack.enter_context(workers.cluster_workers(scheduler))
         history = stack.enter_context(terminal.read_aloud(files, settings.files))
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="vanewatch-")))
         site_rows = [len(site.rows) for site in history.sites]
+        with terminal.spinner("Loading the engine; the first run compiles it"):
+            crew = cluster or stack.enter_context(workers.local_workers(site_rows, jobs))
         with terminal.progress_bar("Replaying", history.row_count) as show:
             outcome = runner.replay(
                 history,
                 plan,
-                cluster or stack.enter_context(workers.local_workers(site_rows, jobs)),
-                folder,
+                crew,
+                stack.enter_context(scratch_folder()),
                 saved_snapshot=training.snapshot if training else lambda _site: None,
                 on_progress=show,
             )

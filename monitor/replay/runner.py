@@ -19,6 +19,9 @@ from monitor.replay.steps import Carry, Ending, Plan, Step, run_step
 from monitor.replay.workers import Workers
 from monitor.report.words import parse_us
 
+# Rows in a step: enough to make its snapshot cheap, and a few megabytes to send.
+BLOCK_ROWS = 100_000
+
 _REFUSALS = {
     Refusal.MISSING_VALUE: "speed or direction is missing",
     Refusal.NOT_FINITE: "a value is infinite",
@@ -109,7 +112,7 @@ def replay(
         nonlocal rows_done
         carry = Carry(saved_snapshot(site.name))
         rows_left = len(site.rows)
-        for block, origins in history.blocks(site):
+        for block, origins in history.blocks(site, BLOCK_ROWS):
             rows_left -= len(origins)
             # As one opaque callable, or Dask would search the arguments for tasks.
             future = workers.executor.submit(partial(run_step, plan, carry, block, not rows_left))

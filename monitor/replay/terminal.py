@@ -1,5 +1,6 @@
 """What `replay` and `publish` show on stderr while they work."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,6 +9,7 @@ from typing import TextIO
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+from rich.status import Status
 
 from monitor.ingest.files.history import History, read_history
 from monitor.ingest.files.settings import FileSettings
@@ -29,11 +31,18 @@ def say(line: str, stream: TextIO | None = None) -> None:
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
+def spinner(label: str) -> Status:
+    return Console(stderr=True).status(label)
+
+
 @contextmanager
 def read_aloud(paths: Sequence[Path], settings: FileSettings) -> Iterator[History]:
     """`read_history`, and tell how the files were read."""
     with ExitStack() as stack:
-        with Console(stderr=True).status("Reading and sorting"):
+        # Treat SIGTERM as Ctrl-C, so that the scratch files are removed.
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, before)
+        with spinner("Reading and sorting"):
             history = stack.enter_context(read_history(paths, settings))
         for line in history.reading():
             say(line)

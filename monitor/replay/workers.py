@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -55,7 +56,10 @@ def processes_that_pay(site_rows: list[int], cores: int) -> int:
 def local_workers(site_rows: list[int], jobs: int | None) -> AbstractContextManager[Workers]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     count = min(jobs, len(site_rows)) if jobs else processes_that_pay(site_rows, cores or 1)
-    return _pool(count) if count > 1 else nullcontext(Workers(_InThisProcess(), 1))
+    if count > 1:
+        return _pool(count)
+    warm_up()
+    return nullcontext(Workers(_InThisProcess(), 1))
 
 
 @contextmanager
@@ -64,6 +68,8 @@ def _pool(count: int) -> Iterator[Workers]:
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(count, context, _start_process) as pool:
         try:
+            # If the engine must be compiled, one process does it for all.
+            pool.submit(warm_up).result()
             yield Workers(pool, count)
         except BrokenExecutor:
             raise UserError(
@@ -74,7 +80,13 @@ def _pool(count: int) -> Iterator[Workers]:
 def _start_process() -> None:
     # Ctrl-C reaches the whole process group, and is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    warm_up()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 @contextmanager

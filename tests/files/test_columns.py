@@ -38,12 +38,12 @@ def test_usual_names_and_units(read, header, cells):
 def test_units_in_a_row_below_the_header(read):
     result = read(f"time,speed,direction\n,[km/h],[deg]\n{TIME},36,90\n")
     assert (values(result), result.skipped) == ([("T1", 10, 90)], {})
-    assert "speed: 'speed', in km/h" in result.reading
+    assert "speed: column 'speed', in km/h" in result.reading
 
 
 def test_flags_name_columns_and_units_in_any_case(read):
-    settings = {"time_column": "ZAMAN", "speed_column": "hız", "direction_column": "yön"}
-    result = read(f"Rapor\nZaman,Hız (x),Yön\n{TIME},36,90\n", speed_unit="km/h", **settings)
+    settings = {"time_column": "ZAMAN", "speed_column": "sürat", "direction_column": "yön"}
+    result = read(f"Rapor\nZaman,Sürat (x),Yön\n{TIME},36,90\n", speed_unit="km/h", **settings)
     assert values(result) == [("T1", 10, 90)]
 
 

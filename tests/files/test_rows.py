@@ -40,7 +40,7 @@ def test_skipped_rows_are_counted_by_reason_with_their_true_lines(read):
         "more cells than the header has": [12],
         "the turbine name is empty": [13],
         "the turbine name is reserved for a whole site's alerts": [14],
-        "the power is not a number, and is left out": [15],
+        "only the power, which is not a number": [15],
         "the time cannot be read": [17],
     }
 

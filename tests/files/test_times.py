@@ -39,6 +39,10 @@ def test_ways_to_write_one_time(read, text):
     assert read(table(text)).times == ["2016-01-23T12:10:00Z"]
 
 
+def test_a_clock_that_equals_its_offset(read):
+    assert read(table("2016-07-01 02:00+02:00")).times == ["2016-07-01T00:00:00Z"]
+
+
 def test_midnight_and_fractions(read):
     times = "1/23/2016", "1/23/2016 12:10 AM", "1/23/2016 0:20:00,25", "1/23/2016 24:00"
     assert read(table(*times)).times == [

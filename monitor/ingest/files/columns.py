@@ -80,7 +80,9 @@ class Column:
         """The unit as the file writes it, or an empty string."""
         for groups in _BRACKETS.findall(self.name):
             note = "".join(groups).strip()
-            if note != turbine and not re.fullmatch(f"({_MEAN}|{_HEIGHT})+|[ -]*", _fold(note)):
+            if note != turbine and not re.fullmatch(
+                f"({_MEAN}|{_HEIGHT})+|[ -]*", _fold(note).rstrip(".")
+            ):
                 return note
         found = meaning(self.name) or next(iter(wide_meanings(self.name).values()), None)
         if found and found.unit:

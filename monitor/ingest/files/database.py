@@ -1,6 +1,8 @@
 """The scratch DuckDB database in which files are parsed and sorted, with bounded memory."""
 
+import errno
 import json
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,13 +10,28 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection as Database
 
-__all__ = ["Database", "create_lookup", "literal", "scratch_database"]
+from monitor.errors import UserError
+
+__all__ = ["Database", "create_lookup", "literal", "scratch_database", "scratch_folder"]
 
 # A cell without the spaces or NULs around it, and NULL if nothing else is left. Trimming is slow,
 # so cells that begin and end in visible ASCII are passed as they are.
 _TIDY = """CREATE MACRO tidy(cell) AS if(
     ascii(cell) BETWEEN 33 AND 126 AND ascii(cell[-1]) BETWEEN 33 AND 126,
     cell, nullif(trim(cell, ' \t\u00a0\u202f\ufeff' || chr(0)), ''))"""
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="vanewatch-") as name:
+            yield Path(name)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise UserError(
+            f"no space is left in {tempfile.gettempdir()}; set TMPDIR to a folder with more"
+        ) from None
 
 
 @contextmanager

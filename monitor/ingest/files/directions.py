@@ -1,6 +1,5 @@
 """One sample of directions, without times, for the batch methods."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.errors import UserError
+from monitor.ingest.files.cells import check_directions, load_cells, parse_values
 from monitor.ingest.files.columns import Column, Role
-from monitor.ingest.files.database import scratch_database
-from monitor.ingest.files.layout import candidates, choose
-from monitor.ingest.files.parsing import Values, check_directions, load_cells, parse_values
+from monitor.ingest.files.database import scratch_database, scratch_folder
+from monitor.ingest.files.layout import Values, candidates, choose
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.skipped import count_skipped
 from monitor.ingest.files.tables import blaming, open_table
@@ -31,13 +30,13 @@ class Directions:
 def read_directions(path: Path, settings: FileSettings, with_speed: bool = False) -> Directions:
     """The usable rows, in the order of the file. UserError if there are none."""
     with (
-        tempfile.TemporaryDirectory(prefix="vanewatch-") as folder,
-        scratch_database(Path(folder)) as database,
+        scratch_folder() as folder,
+        scratch_database(folder) as database,
         blaming(path),
     ):
         table = open_table(database, path, settings)
         columns: Values = {None: _choose_columns(table.columns, settings, with_speed)}
-        load_cells(database, table.source(Path(folder)), [], table.columns, columns)
+        load_cells(database, table.source(folder), [], table.columns, columns)
         reading = parse_values(database, columns, settings)
         # 2π, rounded up in the file, is still north.
         database.execute("""

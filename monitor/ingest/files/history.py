@@ -5,8 +5,6 @@ order of their turbines' names, and then in the order of the files and their lin
 """
 
 import heapq
-import tempfile
-import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,18 +16,16 @@ from msgspec.structs import replace
 
 from monitor.engine.samples import SAMPLE, Sample, SampleBlock, Signal, Table
 from monitor.errors import UserError
-from monitor.ingest.files.database import Database, create_lookup, scratch_database
+from monitor.ingest.files.database import Database, scratch_database, scratch_folder
 from monitor.ingest.files.dates import AmbiguousDatesError
 from monitor.ingest.files.layout import find_layout
-from monitor.ingest.files.naming import names_from_files
+from monitor.ingest.files.naming import number_names
 from monitor.ingest.files.parsing import ParsedFile, parse_file
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.skipped import Skipped, count_skipped
 from monitor.ingest.files.tables import blaming, open_table
-from monitor.ingest.names import DEFAULT_SITE, name_problem
 
-BLOCK_ROWS = 100_000
-MAX_TURBINES = 200_000
+_ROWS_A_FETCH = 100_000
 
 # A sample as it waits on disk, with where it came from.
 _STORED = np.dtype(
@@ -65,7 +61,7 @@ class History:
     def row_count(self) -> int:
         return sum(len(site.rows) for site in self.sites)
 
-    def blocks(self, site: SiteRows, size: int = BLOCK_ROWS) -> Iterator[tuple[SampleBlock, Table]]:
+    def blocks(self, site: SiteRows, size: int) -> Iterator[tuple[SampleBlock, Table]]:
         """A site's samples, each block with the `file` index and `line` of its rows."""
         signals = np.array([file.signal for file in self.files])
         for start in site.rows[::size]:
@@ -105,18 +101,17 @@ class History:
 def read_history(paths: Sequence[Path], settings: FileSettings) -> Iterator[History]:
     """Read and sort the files into the system's temporary folder. UserError if that fails."""
     paths = list({path.resolve(): path for path in paths}.values())
-    with tempfile.TemporaryDirectory(prefix="vanewatch-") as name:
-        folder = Path(name)
+    where = f"{paths[0]} and {len(paths) - 1} more" if len(paths) > 1 else paths[0]
+    with scratch_folder() as folder:
         with scratch_database(folder) as database:
             files = _parse_all(database, paths, settings, folder)
-            with blaming(paths[0] if len(paths) == 1 else folder):
-                turbines = _resolve_names(database, files, settings)
+            with blaming(where):
+                turbines = number_names(database, files, settings)
                 skipped = _count_skipped(database, paths)
                 sites = _sort(database, turbines, folder / "sorted")
         if not sites:
             causes = "; ".join(each.sentence(len(paths) > 1) for each in skipped)
             hint = ". See --time-format and --date-column" if "the time" in causes else ""
-            where = paths[0] if len(paths) == 1 else f"{len(paths)} files"
             raise UserError(f"{where}: no usable rows. {causes or 'There is only a header'}{hint}")
         yield History(files, sites, skipped, folder / "sorted")
 
@@ -125,8 +120,8 @@ def looks_like_history(path: Path, settings: FileSettings) -> bool:
     """Whether the file's header has the columns that a replay needs."""
     try:
         with (
-            tempfile.TemporaryDirectory(prefix="vanewatch-") as folder,
-            scratch_database(Path(folder)) as database,
+            scratch_folder() as folder,
+            scratch_database(folder) as database,
             blaming(path),
         ):
             find_layout(open_table(database, path, settings).columns, settings)
@@ -168,67 +163,10 @@ def _parse_all(
     return [files[index] for index in range(len(paths))]
 
 
-def _resolve_names(
-    database: Database, files: list[ParsedFile], settings: FileSettings
-) -> dict[str, list[str]]:
-    """Make the table `names`, which numbers the written names. Returns each site's turbines."""
-    [(count,)] = database.sql("SELECT count(DISTINCT (site, turbine)) FROM samples").fetchall()
-    if count > MAX_TURBINES:
-        raise UserError(f"more than {MAX_TURBINES:,} turbines; check --turbine-column")
-    rows = database.sql("""
-        SELECT file, site, turbine, min(time_us), max(time_us) FROM samples
-        WHERE problem IS NULL GROUP BY ALL ORDER BY ALL""").fetchall()
-    spans: dict[Path, tuple[int, int]] = {}
-    for index, _, _, first_us, last_us in rows:
-        file = files[index]
-        if not (file.has_turbines or settings.turbine or file.turbine):
-            known = spans.get(file.path, (first_us, last_us))
-            spans[file.path] = min(first_us, known[0]), max(last_us, known[1])
-    from_files = names_from_files(spans)
-    for file in files:
-        if not file.has_turbines:
-            origin = "the header" if file.turbine else "the file's name"
-            name = f"{settings.turbine!r}" if settings.turbine else f"from {origin} (--turbine)"
-            file.reading.append(f"turbine: {name}")
-
-    resolved: dict[tuple[int, str, str], tuple[str, str]] = {}
-    problems = []
-    for index, written_site, written_turbine, _, _ in rows:
-        file = files[index]
-        site = written_site or settings.site or file.site or DEFAULT_SITE
-        turbine = written_turbine
-        if not file.has_turbines:
-            turbine = settings.turbine or file.turbine or from_files[file.path]
-        key = index, written_site, written_turbine
-        for role, name in (("site", site), ("turbine", turbine)):
-            if problem := name_problem(name):
-                problems.append(
-                    (*key, None, None, f"the {role} name {problem}: {ascii(name)[1:-1]}")
-                )
-                break
-        else:
-            resolved[key] = (
-                unicodedata.normalize("NFC", site),
-                unicodedata.normalize("NFC", turbine),
-            )
-
-    turbines: dict[str, list[str]] = {}
-    numbers = {}
-    for site, turbine in sorted(set(resolved.values())):
-        own = turbines.setdefault(site, [])
-        numbers[site, turbine] = len(turbines) - 1, len(own)
-        own.append(turbine)
-    columns = {"file": "INTEGER", "site": "VARCHAR", "turbine": "VARCHAR"}
-    columns |= {"site_number": "INTEGER", "turbine_number": "INTEGER", "name_problem": "VARCHAR"}
-    usable = [(*key, *numbers[names], None) for key, names in resolved.items()]
-    create_lookup(database, "names", columns, [*usable, *problems])
-    return turbines
-
-
 def _count_skipped(database: Database, paths: list[Path]) -> list[Skipped]:
     rows = """
         SELECT file, line, coalesce(problem, name_problem,
-            CASE WHEN bad_power THEN 'the power is not a number, and is left out' END) AS problem
+            CASE WHEN bad_power THEN 'only the power, which is not a number' END) AS problem
         FROM samples LEFT JOIN names USING (file, site, turbine)"""
     return count_skipped(database, rows, paths)
 
@@ -247,9 +185,9 @@ def _sort(database: Database, turbines: dict[str, list[str]], target: Path) -> l
         sites.append(SiteRows(name, names, range(total, total + count)))
         total += count
     with target.open("wb") as stream:
-        for start in range(0, total, BLOCK_ROWS):
+        for start in range(0, total, _ROWS_A_FETCH):
             columns = database.sql(
-                f"FROM sorted WHERE rowid BETWEEN {start} AND {start + BLOCK_ROWS - 1}"
+                f"FROM sorted WHERE rowid BETWEEN {start} AND {start + _ROWS_A_FETCH - 1}"
             ).fetchnumpy()
             stored = np.empty(len(columns["line"]), _STORED)
             for name in _STORED.names or ():

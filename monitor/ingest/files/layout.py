@@ -27,6 +27,8 @@ _VALUE_ROLES: tuple[Role, ...] = ("speed", *ANGLES, "power", "quality")
 _MOST_NAMES_SHOWN = 30
 
 Candidates = dict[Role, list[Column]]
+# The value columns of each turbine in a wide table. A long table has one entry, under None.
+Values = dict[str | None, dict[Role, Column]]
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,7 @@ class Layout:
     # Of time, date, site and turbine, those that the table has.
     keys: dict[Role, Column]
     signal: SignalName
-    # The value columns of each turbine in a wide table. A long table has one entry, under None.
-    values: dict[str | None, dict[Role, Column]]
+    values: Values
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -65,7 +66,7 @@ def find_layout(columns: list[Column], settings: FileSettings) -> Layout:
     keys.pop("turbine", None)
     signal = _signal({r: [c for each in complete for c in each[r]] for r in ANGLES}, settings)
     required = ["speed", *SIGNAL_ANGLES[signal]]
-    values: dict[str | None, dict[Role, Column]] = {}
+    values: Values = {}
     notes = []
     for turbine, each in wide.items():
         if not (lacking := [role for role in required if not each[role]]):

@@ -1,15 +1,74 @@
-"""Turbine names for files that give none: from the files' own names."""
+"""Each row's site and turbine: from its cells, the settings, the header or the file's name."""
 
 import re
+import unicodedata
 from itertools import pairwise
 from pathlib import Path
 
 from monitor.errors import UserError
+from monitor.ingest.files.database import Database, create_lookup
+from monitor.ingest.files.parsing import ParsedFile
+from monitor.ingest.files.settings import FileSettings
+from monitor.ingest.names import DEFAULT_SITE, name_problem
+
+MAX_TURBINES = 200_000
 
 Span = tuple[int, int]
 
 _ENDINGS = re.compile(r"(\.(csv|tsv|txt|dat|parquet|pq|gz))+$", re.IGNORECASE)
 _DATES = re.compile(r"[-_. ]*(?<![^\W_])(19|20)\d\d([-_.]?\d\d?){0,2}([-_ ]?Q[1-4])?(?![^\W_])")
+
+
+def number_names(
+    database: Database, files: list[ParsedFile], settings: FileSettings
+) -> dict[str, list[str]]:
+    """Each site's turbines, sorted. The table `names` leads from `samples` to their positions."""
+    [(count,)] = database.sql("SELECT count(DISTINCT (site, turbine)) FROM samples").fetchall()
+    if count > MAX_TURBINES:
+        raise UserError(f"more than {MAX_TURBINES:,} turbines; check --turbine-column")
+    own_turbines = _turbines_of_whole_files(database, files, settings)
+    written = "SELECT DISTINCT file, site, turbine FROM samples WHERE problem IS NULL"
+    resolved: dict[tuple[int, str, str], tuple[str, str]] = {}
+    unusable = []
+    for key in database.sql(written).fetchall():
+        file = files[key[0]]
+        site = unicodedata.normalize("NFC", key[1] or settings.site or file.site or DEFAULT_SITE)
+        turbine = unicodedata.normalize("NFC", own_turbines.get(file.path, key[2]))
+        if problem := name_problem(site):
+            unusable.append((*key, None, None, f"the site name {problem}: {site}"))
+        elif problem := name_problem(turbine):
+            unusable.append((*key, None, None, f"the turbine name {problem}: {turbine}"))
+        else:
+            resolved[key] = site, turbine
+
+    turbines: dict[str, list[str]] = {}
+    numbers = {}
+    for site, turbine in sorted(set(resolved.values())):
+        own = turbines.setdefault(site, [])
+        numbers[site, turbine] = len(turbines) - 1, len(own)
+        own.append(turbine)
+    columns = {"file": "INTEGER", "site": "VARCHAR", "turbine": "VARCHAR"}
+    columns |= {"site_number": "INTEGER", "turbine_number": "INTEGER", "name_problem": "VARCHAR"}
+    usable = [(*key, *numbers[names], None) for key, names in resolved.items()]
+    create_lookup(database, "names", columns, [*usable, *unusable])
+    return turbines
+
+
+def _turbines_of_whole_files(
+    database: Database, files: list[ParsedFile], settings: FileSettings
+) -> dict[Path, str]:
+    """For the files that have no turbine column."""
+    names, spans = {}, {}
+    for index, first_us, last_us in database.sql("""
+        SELECT file, min(time_us), max(time_us) FROM samples WHERE problem IS NULL
+        GROUP BY file ORDER BY file""").fetchall():
+        if (file := files[index]).has_turbines:
+            continue
+        if name := settings.turbine or file.turbine:
+            names[file.path] = name
+        else:
+            spans[file.path] = first_us, last_us
+    return names | names_from_files(spans)
 
 
 def names_from_files(spans: dict[Path, Span]) -> dict[Path, str]:

@@ -1,6 +1,7 @@
 """A file as a table of text cells: finding its header, and loading it with its line numbers."""
 
 import csv
+import errno
 import glob
 import gzip
 import io
@@ -103,7 +104,7 @@ FileTable = TextTable | ParquetTable
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path | str) -> Iterator[None]:
     """Turn whatever goes wrong with a file into a message that names it."""
     try:
         yield
@@ -116,7 +117,11 @@ def blaming(path: Path) -> Iterator[None]:
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise UserError(f"{path}: the gzip file is cut short or damaged ({error})") from None
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise
         raise UserError(f"{error.filename or path}: {error.strerror}") from None
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
     except (csv.Error, duckdb.Error) as error:
         raise UserError(f"{path}: cannot be read: {str(error).splitlines()[0]!r}") from None
 

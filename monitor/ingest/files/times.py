@@ -100,7 +100,7 @@ def _counted(database: Database, number: str, kind: str) -> TimeSql:
 def _written(database: Database, settings: FileSettings) -> TimeSql:
     # Spreadsheets leave the clock out at midnight.
     day_text = "if(clock = '', time, split_part(time, clock, 1))"
-    ending = "if(clock = '', '', split_part(time, clock, 2))"
+    ending = "if(clock = '', '', substr(time, strpos(time, clock) + length(clock)))"
     first_lines = _distinct(database, day_text)
     order = None
     if first_day := settings.first_day:

@@ -18,7 +18,10 @@ _SPEED_UNITS = {
     "mph": "mph|miles?(/|per)h(our)?",
     "knots": "knots?|kts?|kn",
 }
-_ANGLE_UNITS = {"degrees": "[°º˚]n?|deg(ree)?s?(_?(n|north|true))?\\.?", "radians": "rad(ian)?s?"}
+_ANGLE_UNITS = {
+    "degrees": "[°º˚]n?|deg(ree)?s?(_?(n|north|true))?\\.?|0-360°?|compass",
+    "radians": "rad(ian)?s?",
+}
 _POWER_UNITS = {"W": "w|watts?", "kW": "kw", "MW": "mw"}
 _NO_VALUE = ("", "-", "--", "---", "na", "n/a", "#n/a", "null", "none", "calm")
 
