@@ -25,10 +25,15 @@ def name_problem(name: str) -> str | None:
         return "is empty"
     if name == WHOLE_SITE:
         return "is reserved for a whole site's alerts"
-    # No-break and ideographic spaces are not "printable", but people's names for things have them.
-    if name.isprintable() or all(c.isprintable() or unicodedata.category(c) == "Zs" for c in name):
+    if name.isprintable() or all(map(_belongs_in_words, name)):
         return None
     return "holds a control character"
+
+
+def _belongs_in_words(character: str) -> bool:
+    # No-break spaces, and the joiners of Persian and Indic scripts, are not "printable".
+    is_space = unicodedata.category(character) == "Zs"
+    return character.isprintable() or is_space or character in "\u200c\u200d"
 
 
 def to_topic_level(name: str) -> str:

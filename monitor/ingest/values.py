@@ -1,11 +1,12 @@
 """Numbers, quality flags and names, as one source writes them."""
 
 import math
+import unicodedata
 from typing import Any
 
 from monitor.engine.samples import Signal
 from monitor.ingest import units
-from monitor.ingest.decoded import Reason, Unusable, quote
+from monitor.ingest.decoded import MAX_ADDRESS_LENGTH, Reason, Unusable, quote
 from monitor.ingest.json_payload import ABSENT
 from monitor.ingest.names import name_problem
 from monitor.ingest.settings import SourceSettings
@@ -76,6 +77,9 @@ def _comparable(raw: float | str) -> float | str:
 def checked_name(key: str, raw: Any) -> str:
     """The name of a site or a turbine. Some plants number them."""
     name = str(raw) if type(raw) is int else raw
+    if type(name) is str and len(name) <= MAX_ADDRESS_LENGTH:
+        # An accent can be written in two ways. Files are read in this form too.
+        name = unicodedata.normalize("NFC", name)
     problem = name_problem(name) if type(name) is str else "is not text"
     if problem:
         raise Unusable(Reason.BAD_NAME, f"the {key} name {quote(raw)} {problem}")

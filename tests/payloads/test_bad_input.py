@@ -226,3 +226,10 @@ def test_the_hot_path_agrees_with_the_general_one(record):
     # A quality field, which no item has, turns the hot path off.
     hot, general = Decoder([source()]), Decoder([source("fields.quality = 'q'")])
     assert repr(hot.decode(TOPIC, payload, 0)) == repr(general.decode(TOPIC, payload, 0))
+
+
+@pytest.mark.parametrize(
+    ("sent", "read"), [("E\u0301ole", "\u00c9ole"), ("a\u200cb\u00a01", "a\u200cb\u00a01")]
+)
+def test_names_in_any_script(sent, read):
+    assert Listener().send(f"scada/hill/{sent}", GOOD).samples[0].turbine == read
