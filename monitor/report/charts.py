@@ -34,7 +34,7 @@ _TIME_STEPS = (
     ("m", (1, 5, 15, 30), "{0:%H:%M}"),
     ("h", (1, 2, 3, 6, 12), "{0:%H:%M}"),
     ("D", (1, 2, 4, 7, 14), "{0.day} {0:%b}"),
-    ("M", (1, 2, 3, 6), "{0:%b %Y}"),
+    ("M", (1, 2, 3, 6), "{0:%b}"),
     ("Y", (1, 2, 5, 10, 50, 100, 500, 2000), "{0:%Y}"),
 )
 
@@ -186,4 +186,5 @@ def _time_ticks(start_us: int, end_us: int) -> list[Tick]:
 def _time_label(time_us: int, label: str) -> str:
     time = to_datetime(time_us)
     text = label.format(time)
-    return f"{time.day} {time:%b}" if text == "00:00" else text
+    # Midnight names its day, and January its year.
+    return {"00:00": f"{time.day} {time:%b}", "Jan": str(time.year)}.get(text, text)

@@ -118,12 +118,12 @@ def headline(fleet: Group, site_incidents: list[Alert], *, live: bool) -> str:
     if trouble:
         return ", and ".join(trouble)
     warming_up = fleet.conditions.get("warming_up", 0)
-    if warming_up == total:
+    unjudged = warming_up + fleet.conditions.get("not_judged", 0)
+    if warming_up and unjudged == total:
         return "Warming up" if live else "The data ends during warm-up"
     if not live:
         judged = any(status.judged for status in fleet.statuses)
         return "No incident is open at the end" if judged else "No sample could be judged"
-    unjudged = warming_up + fleet.conditions.get("not_judged", 0)
     if unjudged == total:
         return "No open incident, but no turbine is being judged"
     if unjudged:

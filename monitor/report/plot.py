@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias, cast
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -55,32 +54,13 @@ def plot_outliers(
     median_deg: float | None = None,
     cutoff_deg: float | None = None,
     fit: Fit | None = None,
-) -> None:
+) -> Figure:
     """Write the circular plot, and the fit beside it if there is one. `rows` label the outliers."""
     check_plot_path(path)
-    # Without this, a file name with two dollar signs would be set as a formula.
-    with mpl.rc_context({"text.parse_math": False}), warnings.catch_warnings():
-        # The bundled font lacks some scripts. That can spoil only the file name in the title.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = draw_outliers(directions_deg, flagged, rows, title, median_deg, cutoff_deg, fit)
-        try:
-            figure.savefig(path, dpi=150)
-        except OSError as error:
-            raise UserError(f"Cannot write the plot {path}: {error.strerror}.") from error
-
-
-def draw_outliers(
-    directions_deg: Floats,
-    flagged: NDArray[np.bool_],
-    rows: NDArray[np.int64],
-    title: str,
-    median_deg: float | None = None,
-    cutoff_deg: float | None = None,
-    fit: Fit | None = None,
-) -> Figure:
     layout = ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.1)
     figure = Figure(figsize=(12, 5.8) if fit else (6.4, 6.8), layout=layout)
-    figure.suptitle(f"{title}: {flagged.sum():,} of {len(flagged):,} flagged", weight="bold")
+    title += f": {flagged.sum():,} of {len(flagged):,} flagged"
+    figure.suptitle(title, weight="bold", parse_math=False)
     grid = figure.add_gridspec(1, 2, width_ratios=(5, 6)) if fit else figure.add_gridspec()
     circle = cast(PolarAxes, figure.add_subplot(grid[0], projection="polar"))
     _draw_circle(circle, directions_deg, flagged, rows)
@@ -88,8 +68,19 @@ def draw_outliers(
         _draw_median(circle, median_deg, cutoff_deg)
     if fit:
         _draw_fit(figure.add_subplot(grid[1]), fit, directions_deg, flagged, rows)
-    figure.legend(loc="outside lower center", ncols=4 if fit else 2, frameon=False)
+    figure.legend(loc="outside lower center", ncols=3 if fit else 2, frameon=False)
+    _save(figure, path)
     return figure
+
+
+def _save(figure: Figure, path: Path) -> None:
+    with warnings.catch_warnings():
+        # The bundled font lacks some scripts. That can spoil only the file name in the title.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        try:
+            figure.savefig(path, dpi=150)
+        except OSError as error:
+            raise UserError(f"Cannot write the plot {path}: {error.strerror}.") from error
 
 
 def _draw_circle(
@@ -107,10 +98,10 @@ def _draw_circle(
     stacks = np.rint(directions_deg / _STACK_DEG).astype(np.intp) % (360 // _STACK_DEG)
     angles, levels, each = _stack(stacks[~flagged], _TALLEST_STACK)
     axes.set(ylim=(0, 1.12 + 0.043 * levels.max(initial=0)), yticks=[])
-    label = "Sample" if each == 1 else f"Up to {each:,} samples"
+    label = "Sample" if each == 1 else f"Sample (up to {each:,} a dot on the circle)"
     axes.scatter(angles, 1.04 + 0.043 * levels, s=16, color=_SAMPLE, linewidths=0, label=label)
     angles, levels, each = _stack(stacks[flagged], _TALLEST_STACK // 2)
-    label = "Flagged" if each == 1 else f"Up to {each:,} flagged"
+    label = "Flagged" if each == 1 else f"Flagged (up to {each:,} a cross on the circle)"
     axes.scatter(angles, 0.95 - 0.055 * levels, s=22, color=_FLAG, marker="x", label=label)
 
     if flagged.sum() <= _MOST_LABELS:

@@ -33,8 +33,8 @@ def test_the_worklist_comes_first_worst_first_and_says_why():
     [
         ([], "Waiting for the first sample"),
         (["ok", "suspect"], "No turbine needs a visit"),
-        (["warming_up", "warming_up"], "Warming up"),
-        (["not_judged", "warming_up"], "No open incident, but no turbine is being judged"),
+        (["warming_up", "not_judged"], "Warming up"),
+        (["not_judged", "not_judged"], "No open incident, but no turbine is being judged"),
         (["ok", "not_judged"], "No open incident; 1 turbine is not being judged"),
     ],
 )
@@ -58,12 +58,13 @@ def test_a_small_site_says_what_it_cannot_judge():
 
 
 def test_a_silent_site_is_one_job_and_only_in_its_own_view():
-    statuses = [status("T1"), status("T2"), status("T1", "south")]
+    statuses = [status("T1"), status("T2"), status("T1", "east")]
     silence = [alert(None, "north", "silent")]
     html = page(statuses, site_incidents=silence)
     assert headline(html) == "1 site is silent"
     assert html.count('class="job ') == 1
-    assert 'class="job ' not in page(statuses, "site=south", silence)
+    assert "Sites, worst first north Silent" in text(html)
+    assert 'class="job ' not in page(statuses, "site=east", silence)
 
 
 def test_a_resolved_incident_is_shaded_but_is_not_a_job():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from monitor.errors import UserError
-from monitor.report.plot import Fit, check_plot_path, draw_outliers, plot_outliers
+from monitor.report.plot import Fit, check_plot_path, plot_outliers
 
 DIRECTIONS_DEG = np.array([350.0, 355, 0, 5, 10, 170])
 FLAGGED = DIRECTIONS_DEG == 170
@@ -10,8 +10,9 @@ ROWS = np.array([1, 2, 3, 5, 6, 7])
 SPEEDS_MPS = np.arange(6.0)
 
 
-def fit_through(curve_deg):
-    return Fit(SPEEDS_MPS, np.linspace(0, 5, len(curve_deg)), np.array(curve_deg, float), "Fit")
+def draw(folder, curve_deg):
+    fit = Fit(SPEEDS_MPS, np.linspace(0, 5, len(curve_deg)), np.array(curve_deg, float), "Fit")
+    return plot_outliers(folder / "a.png", DIRECTIONS_DEG, FLAGGED, ROWS, title="a", fit=fit)
 
 
 @pytest.mark.parametrize(
@@ -42,15 +43,15 @@ def test_a_path_that_cannot_be_written_is_named(tmp_path):
         plot_outliers(tmp_path / "a.png", DIRECTIONS_DEG, FLAGGED, ROWS, title="a")
 
 
-def test_flagged_points_carry_their_row_numbers_in_both_plots():
-    circle, fit = draw_outliers(DIRECTIONS_DEG, FLAGGED, ROWS, "a", fit=fit_through([0, 1])).axes
+def test_flagged_points_carry_their_row_numbers_in_both_plots(tmp_path):
+    circle, fit = draw(tmp_path, [0, 1]).axes
     assert [label.get_text() for label in (*circle.texts, *fit.texts)] == ["row 7", "row 7"]
     assert fit.collections[1].get_offsets().tolist() == [[5, 170]]
 
 
 @pytest.mark.parametrize(("curve_deg", "cuts"), [([357, 359, 1, 3], 0), ([177, 179, 181, 183], 1)])
-def test_the_fit_never_jumps_across_the_plot(curve_deg, cuts):
-    figure = draw_outliers(DIRECTIONS_DEG, FLAGGED, ROWS, "a", fit=fit_through(curve_deg))
+def test_the_fit_never_jumps_across_the_plot(tmp_path, curve_deg, cuts):
+    figure = draw(tmp_path, curve_deg)
     heights = figure.axes[1].lines[0].get_ydata()
     assert np.nanmax(np.abs(np.diff(heights))) == 2
     assert np.isnan(heights).sum() == cuts

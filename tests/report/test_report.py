@@ -16,7 +16,7 @@ from monitor.engine.times import DAY_US, HOUR_US
 from monitor.report import page
 from monitor.report.history import SLOTS, History
 from monitor.report.incidents import KIND_MEANINGS, KIND_NAMES
-from monitor.report.page import report_page
+from monitor.report.page import live_page, report_page
 from tests.farm import NOW_US, START_US, make_farm
 from tests.report.fleets import text
 
@@ -129,6 +129,32 @@ def test_past_the_limit_of_charts_the_worst_are_charted_and_the_report_says_so(m
     html = report_page([replay(make_farm(site="a")), replay(turned())])
     assert re.findall(r'-name"><bdi>(.*?)</bdi>', html) == ["T02"]
     assert "Only the first 1 of 8 turbines" in text(html)
+
+
+def test_the_engines_evidence_gives_each_fault_its_size_and_advice():
+    farm, random = make_farm(turbines=9, days=12), np.random.default_rng(0)
+    spoiled_deg = farm.direction_deg[farm.at(10) :]
+    spoiled_deg[:, 0] = 212
+    spoiled_deg[:, 1] += random.normal(0, 30, len(spoiled_deg))
+    spoiled_deg[::10, 2] += 100
+    jobs = worklist(report_page([replay(farm)]))
+    assert re.search(r"T01 \w+ Fault Stuck at 212° .*? What to check The vane for ice", jobs)
+    assert re.search(r"T02 \w+ Fault Erratic, \d+° of noise", jobs)
+    assert re.search(r"T03 \w+ Fault Spikes of \d+° in \d+% of samples", jobs)
+
+
+@pytest.mark.parametrize("mode", ["neighbours", "published"])
+@pytest.mark.parametrize("period_s", [1, 600])
+def test_the_live_page_has_charts_at_every_stage_from_the_first_sample(mode, period_s):
+    block = make_farm(days=0.1 if period_s == 1 else 5, period_s=period_s).block()
+    site = Site("hill", DetectionSettings(mode=mode))
+    for rows in np.split(block.rows, [1, 4, 16, 64, 256, 1024]):
+        site.feed_block(replace(block, rows=rows), NOW_US)
+        details = {(site.name, name): site.detail(name) for name in site.turbines}
+        html = "".join(live_page("", site.status(), site.incidents(), lambda _, d=details: d))
+        assert html.count("<article") == len(site.turbines)
+        assert not re.search(r"\b(nan|inf|None)\b", html)
+    assert html.count('role="img"') == 3 * 4
 
 
 def test_every_kind_of_fault_has_words():

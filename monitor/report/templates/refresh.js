@@ -45,11 +45,11 @@ function show(page) {
 }
 
 function showState() {
-  const time = shownAt.toLocaleTimeString();
-  updated.textContent = `${paused ? "Paused at" : "Updated"} ${time}`;
+  const [day, time] = shownAt.toISOString().split(/[T.]/);
+  updated.textContent = `${paused ? "Paused at" : "Updated"} ${time} UTC`;
   const warning = reachable
     ? ""
-    : `Cannot reach the monitor. This is how things stood on ${shownAt.toLocaleString()}.`;
+    : `Cannot reach the monitor. This is how things stood on ${day} at ${time} UTC.`;
   // Writing the same words again would make a screen reader repeat them.
   if (unreachable.textContent !== warning) unreachable.textContent = warning;
   if (!reachable) document.title = "Unreachable · vanewatch";
