@@ -28,7 +28,7 @@ def main() -> None:
         last = tab.locator(".card").nth(CARDS - 1).bounding_box()
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": last["y"] + last["height"] + 11}
         picture = Image.open(io.BytesIO(tab.screenshot(clip=clip, full_page=True)))
-    small = picture.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
     small.save(Path(__file__).with_name("page.png"), optimize=True)
 
 
