@@ -39,4 +39,6 @@ def embedded_broker(port: int) -> Iterator[None]:
         finally:
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
-            loop.run_until_complete(broker.shutdown())
+            # Its shutdown can idle for five seconds, and the process is about to end anyway.
+            with suppress(TimeoutError):
+                loop.run_until_complete(asyncio.wait_for(broker.shutdown(), timeout=0.5))
