@@ -73,7 +73,8 @@ def _last_sample_us(state: SiteState) -> Integers:
     turbines = state.turbines
     cells = (turbines["ring_start"] + turbines["ring_count"] - 1) % RING_SAMPLES
     newest_us: Integers = turbines["ring_time_us"][np.arange(len(turbines)), cells]
-    return np.minimum(newest_us, state.clocks["latest_us"])
+    last_us: Integers = np.minimum(newest_us, state.clocks["latest_us"])
+    return last_us
 
 
 def readings(state: SiteState, cases: list[Case]) -> Table:

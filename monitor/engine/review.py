@@ -21,6 +21,12 @@ _REDIAGNOSIS_US = 14 * DAY_US
 def review(subject: Subject, desk: Desk, offsets: list[OffsetStep]) -> None:
     record = subject.record
     reasons = int(record["review"])
+    if record["signal"] != subject.notes.signal:
+        # What was learned of another kind of signal is of no use.
+        for key in list(desk.case.open):
+            desk.resolve(key, "signal_changed")
+        subject.state.relearn(subject.index)
+        return
     if reasons & screen.SILENCE:
         desk.file(silent.check_turbine(subject), int(subject.state.site["closed"]))
         record["silent"] = silent.KEY in desk.case.open
@@ -85,7 +91,8 @@ def _review_speed_bias(
         return False
 
     top = notes.displacements[-1] if notes.displacements else None
-    recent = top if top and subject.now_us - top.onset_us < _REDIAGNOSIS_US else None
+    young = top is not None and subject.now_us - top.onset_us < _REDIAGNOSIS_US
+    recent = top if young else None
     contrast = abs(record["speed_contrast_deg"]) > screen.SPEED_CONTRAST_DEG
     if record["level_slots"] < 2 * DAY_SLOTS and not top:
         return False

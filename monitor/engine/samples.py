@@ -12,10 +12,6 @@ from numpy.typing import NDArray
 # A structured array. The dtype beside each use names its columns.
 Table: TypeAlias = NDArray[Any]
 
-MAX_NAME_LENGTH = 128
-# Stands for the turbine in a whole site's topics, so no turbine may have this name.
-WHOLE_SITE = "_site"
-
 
 class Signal(enum.IntEnum):
     """What a turbine's angle measures. Nacelle plus vane, once added, is a DIRECTION."""

@@ -73,7 +73,7 @@ class Site:
 
     def feed_block(self, block: SampleBlock, now_us: int) -> Output:
         # A read-only or strided array would be compiled for anew.
-        return self._run(block.turbines, np.require(block.rows, SAMPLE, "CWA"), now_us)
+        return self._run(block.turbines, np.require(block.rows, SAMPLE, ["C", "W", "A"]), now_us)
 
     def _run(self, names: list[str], rows: Table, now_us: int, reviews: bool = True) -> Output:
         state = self._state
@@ -126,7 +126,7 @@ class Site:
     def _register(self, name: str, row: Table, output: Output) -> int:
         if len(self.turbines) >= self._settings.max_turbines_per_site:
             return loop.NO_ROOM
-        index = self._state.add(name, Signal(int(row["signal"])), self._settings)
+        index = self._state.add(name, Signal(int(row["signal"])))
         self._cases.append(Case())
         self._state.turbines["label"][index] = len(output.turbines)
         output.turbines = [*output.turbines, name]

@@ -30,7 +30,7 @@ class Header(Struct):
 def encode(header: Header, state: SiteState) -> bytes:
     head = msgspec.msgpack.encode(header)
     records = (state.sites, state.clocks, state.turbines)
-    parts = [head, *(table.view(np.uint8).data for table in records)]
+    parts = [memoryview(head), *(table.view(np.uint8).data for table in records)]
     checksum = 0
     for part in parts:
         checksum = zlib.crc32(part, checksum)

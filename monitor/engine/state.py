@@ -81,7 +81,7 @@ class SiteState:
         self.index_of = {name: index for index, name in enumerate(self.names)}
 
     def configure(self, settings: DetectionSettings, all_scores: bool) -> None:
-        site = self.site
+        self.settings, site = settings, self.site
         site["calm_below_mps"] = settings.calm_below_mps
         site["min_offset_deg"] = settings.min_offset_deg
         site["max_wait_us"] = settings.max_wait_s * SECOND_US
@@ -91,7 +91,7 @@ class SiteState:
         site["published"] = settings.mode == "published"
         site["all_scores"] = all_scores
 
-    def add(self, name: str, signal: Signal, settings: DetectionSettings) -> int:
+    def add(self, name: str, signal: Signal) -> int:
         index = len(self.names)
         if index == len(self.turbine_store):
             self.clock_store = _grown(self.clock_store)
@@ -100,13 +100,24 @@ class SiteState:
         self.notes.append(Notes(signal))
         self._refresh()
         self.clocks[index] = (NEVER_US, 0, 0, NEVER_US, 0, 0)
-        _as_bytes(self.turbines)[index] = _as_bytes(_new_turbine(settings))[0]
+        _as_bytes(self.turbines)[index] = _as_bytes(_new_turbine(self.settings))[0]
         self.turbines["signal"][index] = signal
         comparable = self.turbines["signal"] != Signal.VANE
         alone = ~comparable | (comparable.sum() <= MIN_NEIGHBOURS)
         first = index if self.site["running"] else 0
         self.turbines["alone"][first:] = alone[first:]
         return index
+
+    def relearn(self, index: int) -> None:
+        """Forget all about a turbine but its samples and counts."""
+        turbine, fresh = self.turbines[index], _new_turbine(self.settings)[0]
+        fields = layout.TURBINE.names or ()
+        for name in fields[fields.index(layout.FIRST_LEARNED_FIELD) :]:
+            turbine[name] = fresh[name]
+        turbine["alone"] = True
+        self.notes[index] = Notes(Signal(turbine["signal"]))
+        for other in self.turbines:
+            set_neighbours(other, [one for one in neighbours_of(other) if one != index])
 
     def remove(self, index: int) -> None:
         self.site["held"] -= self.clocks["held"][index]
@@ -148,6 +159,7 @@ def _new_turbine(settings: DetectionSettings) -> Table:
     for name in _UNKNOWN_AT_FIRST.split():
         turbine[name] = math.nan
     turbine["true_to_mps"] = math.inf
+    turbine["history_step_deg"] = layout.NO_STEP
     window.init(turbine["steps"], layout.STEP_SLOTS)
     reset_detectors(turbine, settings)
     reset_windows(turbine)

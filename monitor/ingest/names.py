@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from monitor.engine.samples import MAX_NAME_LENGTH, WHOLE_SITE
+from monitor.engine.limits import MAX_NAME_LENGTH, WHOLE_SITE
 
 DEFAULT_SITE = "default"
 

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from monitor.engine.limits import WHOLE_SITE
 from monitor.engine.results import Alert
-from monitor.engine.samples import WHOLE_SITE, Table
+from monitor.engine.samples import Table
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.views import READING, WORST_FIRST
 from monitor.service.http_pacing import copy_sites, paced

@@ -1,7 +1,7 @@
 """The monitor's own topics. Names are escaped, so that each stays one level."""
 
+from monitor.engine.limits import WHOLE_SITE
 from monitor.engine.results import Alert
-from monitor.engine.samples import WHOLE_SITE
 from monitor.ingest.names import to_topic_level
 
 ROOT = "vanewatch/"

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.circular.core import angles
 from monitor.circular.core.jit import Floats
 from monitor.engine.history import Integers, Subject, centre_deg, signed
 from monitor.engine.stream.reference import MIN_NEIGHBOURS
@@ -9,6 +10,7 @@ from monitor.engine.stream.reference import MIN_NEIGHBOURS
 # A neighbour this near, as a share of the offset, takes the turbine's side or the accusers'.
 _SAME_SIDE = 0.45
 _LEAST_JUMP_DEG = 15.0
+_LEAST_SHARED_SLOTS = 4
 
 
 def blamed_offset_deg(subject: Subject, slots: Integers, level_deg: float) -> float | None:
@@ -21,10 +23,14 @@ def blamed_offset_deg(subject: Subject, slots: Integers, level_deg: float) -> fl
     for neighbour in subject.neighbours:
         gaps_deg = own_deg - subject.votes_deg(neighbour, slots)
         gaps_deg = gaps_deg[~np.isnan(gaps_deg)]
-        if 2 * len(gaps_deg) >= len(slots):
+        if len(gaps_deg) >= max(len(slots) / 3, _LEAST_SHARED_SLOTS):
             gaps.append(centre_deg(gaps_deg))
-    if len(gaps) < MIN_NEIGHBOURS:
+    if not gaps:
         return None
+    if len(gaps) == 1:
+        # One word against another. Only a large jump shows whose is wrong.
+        large = abs(gaps[0]) >= 2 * _LEAST_JUMP_DEG
+        return gaps[0] if large and _has_jumped(subject, slots, level_deg, gaps[0]) else None
 
     gaps_deg = np.array(gaps)
     apart_deg = np.abs(signed(gaps_deg[:, None] - gaps_deg))
@@ -42,28 +48,28 @@ def blamed_offset_deg(subject: Subject, slots: Integers, level_deg: float) -> fl
     # As many on each side. The healthy side agrees within itself, and has not jumped.
     accusers_apart_deg = float(np.ptp(signed(accusers - offset_deg)))
     split = np.abs(allies).min() > 2 * accusers_apart_deg + 4.0
-    jump_deg = _own_jump_deg(subject, slots, level_deg, offset_deg)
-    if abs(offset_deg) >= _LEAST_JUMP_DEG and jump_deg is not None:
-        if abs(signed(np.array(jump_deg - offset_deg))) < 0.35 * abs(offset_deg):
-            return offset_deg
-        if abs(jump_deg) < 0.35 * abs(offset_deg):
-            return None
-    return offset_deg if split else None
+    large = abs(offset_deg) >= _LEAST_JUMP_DEG
+    jumped = _has_jumped(subject, slots, level_deg, offset_deg) if large else None
+    return offset_deg if (split if jumped is None else jumped) else None
 
 
-def _own_jump_deg(
+def _has_jumped(
     subject: Subject, slots: Integers, level_deg: float, offset_deg: float
-) -> float | None:
-    """The turn of the turbine's own reading at the onset, unless a gap hides it."""
+) -> bool | None:
+    """Whether the turbine's own reading turned by the offset at its onset. None if unclear."""
     compared = subject.compared(subject.notes.level_since_us)
     compared = compared[compared <= slots[-1]]
     onset = onset_of(signed(subject.residuals_deg[compared] - level_deg), offset_deg)
-    around = compared[max(onset - 3, 0) : onset + 3]
-    if len(around) < 6 or around[-1] - around[0] > 8:
+    first = int(compared[onset])
+    before, after = subject.directions_deg[:first][-3:], subject.directions_deg[first:][:3]
+    before, after = before[~np.isnan(before)], after[~np.isnan(after)]
+    if not len(before):
         return None
-    directions_deg = subject.directions_deg[around]
-    turn_deg = centre_deg(directions_deg[3:]) - centre_deg(directions_deg[:3])
-    return float(signed(np.array(turn_deg)))
+    turn_deg = centre_deg(after) - centre_deg(before)
+    margin_deg = 0.35 * abs(offset_deg)
+    if angles.distance(turn_deg, offset_deg) < margin_deg:
+        return True
+    return False if angles.distance(turn_deg, 0.0) < margin_deg else None
 
 
 def onset_of(residuals_deg: Floats, offset_deg: float) -> int:

@@ -9,6 +9,7 @@ from monitor.engine.history import Subject
 from monitor.engine.times import DAY_US
 
 _LEAST_HOURS = 12
+_LEAST_DAYS = 1.0
 _LEAST_RISE_DEG = 4.0
 _LEAST_RATE_DEG_PER_DAY = 0.2
 # A ramp must leave this share, at most, of the error that the best single step leaves.
@@ -36,6 +37,8 @@ def find(subject: Subject, since_us: int) -> Ramp | None:
     best = int(np.argmin(ramp_errors))
     rate, error = float(rates[best]), float(ramp_errors[best])
     rise_deg = abs(rate) * (days[-1] - starts[best])
+    if days[-1] - starts[best] < _LEAST_DAYS or (days > starts[best]).sum() < 4:
+        return None
     if error > _BETTER * step_errors.min() or abs(rate) < _LEAST_RATE_DEG_PER_DAY:
         return None
     # Two or three steps also fit a ramp better than one step, but they fit it badly.

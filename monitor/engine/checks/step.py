@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.circular.core import angles
 from monitor.engine.checks.blame import blamed_offset_deg, onset_of
 from monitor.engine.history import Integers, Subject, centre_deg, median, signed, spread_deg
 from monitor.engine.stream import baseline, motion, screen
@@ -17,10 +18,15 @@ _CMADS = (4.0, 2.0, 0.9, 0.6)
 # and what is added to the limit in wind from sectors that the baseline has not seen.
 _UNFAMILIAR_DEG = (5.0, 2.0, 1.5, 2.5)
 _FAMILIAR_SLOTS = 40.0
+_STEADY_DEG = 18.0
 
 # The limits suit a site whose hourly and daily medians wander this much. Rougher sites get wider.
 _USUAL_WANDER_DEG = ((1, 3.2), (24, 1.7))
 _CREEP_DEG = 15.0
+# How long a modest step is left in doubt when something else could explain it.
+DOUBT_SLOTS = 36 * HOUR_SLOTS
+# A stopped turbine can read this far off, and without power it cannot be told from a running one.
+_STOPPED_DEG = 17.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
     if abs(median_deg) < limit_deg:
         return None
 
-    limit_deg *= _roughness(subject) if scale else 1.0
+    limit_deg *= roughness(subject) if scale else 1.0
     limit_deg += _UNFAMILIAR_DEG[scale] * _unfamiliar_share(subject, slots)
     limit_deg += motion.resolution_deg(record) / math.sqrt(len(slots)) * 2
     noise_deg = spread_deg(window_deg)
@@ -66,8 +72,10 @@ def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
         noise_deg = max(noise_deg, float(record["step_cmad_deg"]))
     # The change must reach to the present, and not be one that has already passed.
     lately_deg = centre_deg(window_deg[-len(slots) // 3 :])
-    passed = abs(signed(np.array(lately_deg - median_deg))) > abs(lately_deg)
-    if passed or abs(median_deg) < max(limit_deg, _CMADS[scale] * noise_deg):
+    passed = angles.distance(lately_deg, median_deg) > abs(lately_deg)
+    # A nacelle that is being turned by hand is far off too, but never in one place.
+    wandering = not scale and noise_deg > _STEADY_DEG + motion.resolution_deg(record)
+    if passed or wandering or abs(median_deg) < max(limit_deg, _CMADS[scale] * noise_deg):
         return None
     offset_deg = blamed_offset_deg(subject, slots, level_deg)
     if offset_deg is None or abs(offset_deg) < 0.9 * limit_deg:
@@ -77,6 +85,11 @@ def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
     size_deg = centre_deg(residuals_deg[onset:])
     onset = min(onset_of(residuals_deg, size_deg), len(compared) - len(slots) // 2)
     size_deg = blamed_offset_deg(subject, compared[onset:], level_deg) or size_deg
+    may_be_stopped = not record["has_power"] and abs(size_deg) < _STOPPED_DEG
+    if may_be_stopped and len(compared) - onset < DOUBT_SLOTS:
+        return None
+    if abs(size_deg) < subject.state.site["min_offset_deg"]:
+        return None
     return Step(size_deg, int(subject.times_us[compared[onset]]), compared[onset:])
 
 
@@ -87,7 +100,7 @@ def _unfamiliar_share(subject: Subject, slots: Integers) -> float:
     return float(np.mean(_FAMILIAR_SLOTS / (_FAMILIAR_SLOTS + seen[sectors])))
 
 
-def _roughness(subject: Subject) -> float:
+def roughness(subject: Subject) -> float:
     """At least 1. Taken from the steps between medians, which a fault hardly changes."""
     hours_deg = subject.trend[1]
     roughness = 1.0

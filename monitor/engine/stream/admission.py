@@ -4,18 +4,14 @@ import math
 
 from monitor.circular.core import angles
 from monitor.circular.core.jit import Floats, compiled
+from monitor.engine.limits import FUTURE_TOLERANCE_US, MAX_NACELLE_DEG, MAX_SPEED_MPS
 from monitor.engine.results import Judgement
 from monitor.engine.samples import Refusal, Signal, Table
 from monitor.engine.stream import clock as clocks_of
 from monitor.engine.stream import ring
 from monitor.engine.stream.layout import MAX_HELD_SAMPLES, RING_SAMPLES, SLOT_US, Record
 from monitor.engine.stream.scoring import score_sample
-from monitor.engine.times import MINUTE_US
 
-FUTURE_TOLERANCE_US = 10 * MINUTE_US
-MAX_SPEED_MPS = 90.0
-# Two and a half turns is past any cable's twist limit, and short of the usual sentinels.
-MAX_NACELLE_DEG = 900.0
 # A stopped turbine draws tens of kW. Far less than that is a sentinel.
 _LEAST_POWER_KW = -900.0
 
@@ -94,7 +90,7 @@ def admit(
     at = ring.insert(
         turbine, rank, time_us, angles.wrap(row.direction_deg), row.speed_mps, judgement
     )
-    turbine.signal = row.signal
+    turbine.signal, turbine.has_power = row.signal, row.power_kw > _LEAST_POWER_KW
     turbine.samples += 1
     site.accepted += 1
     site.unusable_us = 0

@@ -17,6 +17,7 @@ _AGE_SLOTS = 2 * DAY_SLOTS
 _LEVEL_MEMORY_SLOTS = 2500
 _SECTOR_MEMORY_SLOTS = 600.0
 _SECTOR_PRIOR_SLOTS = 30.0
+_KNOWN_SECTOR_SLOTS = 60.0
 _SHIFT_MEMORY_SLOTS = 400
 # No slot pulls harder than this, which makes the averages nearly medians.
 _PULL_DEG = 6.0
@@ -79,6 +80,9 @@ def learn(turbine: Record, residual_deg: float, reference_deg: float) -> None:
         first, second, share = _sector(reference_deg)
         for sector, weight in ((first, 1 - share), (second, share)):
             at = LEARNING * SECTORS + sector
+            # Known sectors would soak up a drift, and make it look slower than it is.
+            if turbine.displaced and turbine.sector_slots[at] > _KNOWN_SECTOR_SLOTS:
+                continue
             turbine.sector_slots[at] = min(turbine.sector_slots[at] + weight, _SECTOR_MEMORY_SLOTS)
             gain = weight / (turbine.sector_slots[at] + _SECTOR_PRIOR_SLOTS)
             turbine.sector_deg[at] += gain * pull_deg

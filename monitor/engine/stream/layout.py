@@ -34,8 +34,9 @@ SECTORS = 24
 # Operating slots in each window. The two longest offset windows hold one value an hour.
 OFFSET_SLOTS = (9, 36, 144, 360)
 FIRST_HOURLY_SCALE = 2
-STEP_SLOTS = 48
+STEP_SLOTS = 60
 SPIKE_SLOTS = 84
+NO_STEP = 255
 
 # Three ages of a baseline; see baseline.py.
 IN_USE, NEXT, LEARNING = 0, 1, 2
@@ -90,9 +91,11 @@ CLOCK = _record(
     ("first_held_us", "i8"),
 )
 
+FIRST_LEARNED_FIELD = "von_mises"
 TURBINE = _record(
     ("label", "i8"),  # The index of its name in the present call's output.
     ("signal", "i8"),
+    ("has_power", "?"),
     ("samples", "i8"),
     ("judged", "i8"),
     ("von_mises_flags", "i8"),
@@ -140,13 +143,12 @@ TURBINE = _record(
     ("frozen_slots", "i8"),
     ("kept_deg", "f8"),
     ("thrown_run", "i8"),
-    ("thrown_flagged", "i8"),
+    ("thrown_weight", "f8"),
+    ("restless_deg", "f8"),
     ("thrown_deg", "f8"),
     ("steps", "i8", window.words(STEP_SLOTS)),
     ("step_cmad_deg", "f8"),
     ("usual_step_cmad_deg", "f8"),
-    ("steady_run", "i8"),
-    ("steady_until_us", "i8"),
     ("spike_shares", "f4", SPIKE_SLOTS),
     ("spike_score", "f8"),
     ("spike_deg", "f8"),
@@ -190,6 +192,7 @@ TURBINE = _record(
     ("history_shift_deg", "f4", HISTORY_SLOTS),  # NaN if it was unfit to be a reference.
     ("history_residual_deg", "f4", HISTORY_SLOTS),
     ("history_speed_mps", "f4", HISTORY_SLOTS),
+    ("history_step_deg", "u1", HISTORY_SLOTS),  # The size of its last step, or NO_STEP.
     ("trend_count", "i8"),
     ("trend_slot", "i4", TREND_HOURS),
     ("trend_deg", "f4", TREND_HOURS),

@@ -18,8 +18,6 @@ SPIKE_DEG = 45.0
 _MAX_RESOLUTION_DEG = 45.0
 _YAW_STEP_DEG = 10.0
 _MAX_SPIKE_RUN = 3
-# Noise seldom leaves this many ordinary steps in a row, so such a run dates its onset.
-_STEADY_RUN = 4
 
 
 @compiled
@@ -51,7 +49,9 @@ def follow(turbine: Record, time_us: int, direction_deg: float, speed_mps: float
         turbine.still_at_deg, turbine.still_since_us = direction_deg, time_us
         turbine.slot_moved = True
     if time_us - turbine.last_us > 6 * SLOT_US or math.isnan(turbine.last_direction_deg):
-        turbine.kept_deg, turbine.thrown_run, turbine.thrown_flagged = math.nan, 0, 0
+        _keep(turbine, math.nan)
+    else:
+        turbine.slot_step_deg = angles.difference(direction_deg, turbine.last_direction_deg)
 
 
 @compiled(inner=True)
@@ -62,30 +62,42 @@ def is_thrown(turbine: Record, direction_deg: float) -> bool:
 
 
 @compiled(inner=True)
-def count_spikes(turbine: Record, direction_deg: float, flagged: bool) -> None:
-    """A spike is a flagged sample that is thrown far, after which the signal comes back."""
-    distance_deg = angles.distance(direction_deg, turbine.kept_deg)
-    if is_thrown(turbine, direction_deg):
-        if turbine.thrown_run < _MAX_SPIKE_RUN:
-            turbine.thrown_run += 1
-            turbine.thrown_flagged += flagged
-            turbine.thrown_deg = distance_deg
-            return
-    elif turbine.thrown_flagged and distance_deg < turbine.thrown_deg / 2:
-        if turbine.spike_score + turbine.slot_spikes < 0.01:
+def count_spikes(turbine: Record, direction_deg: float, outlying_deg: float) -> None:
+    """A spike is an outlier that is thrown far, after which the signal comes back.
+
+    `outlying_deg` is how far out the detectors put the sample, or 0 if they did not flag it.
+    """
+    jump_deg = angles.distance(direction_deg, turbine.kept_deg)
+    thrown = is_thrown(turbine, direction_deg)
+    if thrown and turbine.thrown_run < _MAX_SPIKE_RUN:
+        turbine.thrown_run += 1
+        if outlying_deg > SPIKE_DEG / 2:
+            # One burst alone must not make an incident.
+            turbine.thrown_weight += 0.5 if turbine.thrown_weight else 1.0
+            turbine.thrown_deg = max(turbine.thrown_deg, min(jump_deg, outlying_deg))
+        return
+
+    if not math.isnan(jump_deg):
+        turbine.restless_deg += 0.2 * (min(jump_deg, SPIKE_DEG) - turbine.restless_deg)
+    if not thrown and jump_deg < turbine.thrown_deg / 2:
+        earlier = turbine.spike_score + turbine.slot_spikes
+        if earlier == 0:
             turbine.spikes_since_us = turbine.last_us
-        turbine.slot_spikes += turbine.thrown_flagged * _conviction(turbine)
-        turbine.spike_deg += (turbine.thrown_deg - turbine.spike_deg) / (turbine.spike_score + 1)
-    turbine.kept_deg, turbine.thrown_run, turbine.thrown_flagged = direction_deg, 0, 0
+        turbine.slot_spikes += turbine.thrown_weight * conviction(turbine, turbine.thrown_deg)
+        turbine.spike_deg += (turbine.thrown_deg - turbine.spike_deg) / min(earlier + 1, 20)
+    _keep(turbine, direction_deg)
 
 
 @compiled(inner=True)
-def _conviction(turbine: Record) -> float:
-    """From 0 to 1: in restless air, a jump of this size says little."""
-    usual_deg = turbine.step_cmad_deg
-    if math.isnan(usual_deg):
-        return 0.5
-    return float(min(max((turbine.thrown_deg / usual_deg - 3.0) / 5.0, 0.0), 1.0))
+def conviction(turbine: Record, jump_deg: float) -> float:
+    """In restless air a jump says little: 0 at three times the steps around it, 1 at seven."""
+    return float(min(max((jump_deg / turbine.restless_deg - 3.0) / 4.0, 0.0), 1.0))
+
+
+@compiled(inner=True)
+def _keep(turbine: Record, direction_deg: float) -> None:
+    turbine.kept_deg, turbine.thrown_run = direction_deg, 0
+    turbine.thrown_weight = turbine.thrown_deg = 0.0
 
 
 @compiled(inner=True)
@@ -114,13 +126,6 @@ def close_slot(turbine: Record, operating: bool) -> None:
     turbine.spike_score = 0.0
     for slot in range(SPIKE_SLOTS):
         turbine.spike_score += turbine.spike_shares[slot]
-
-    if abs(turbine.slot_step_deg) < 2 * turbine.usual_step_cmad_deg + STILL_DEG:
-        turbine.steady_run += 1
-        if turbine.steady_run >= _STEADY_RUN:
-            turbine.steady_until_us = turbine.last_us
-    else:
-        turbine.steady_run = 0
 
     # One step stands for the slot, so the window spans the same hours at any rate.
     steps = turbine.steps[:]

@@ -80,8 +80,13 @@ def at_time_deg(site: Record, turbines: Table, index: int, until_us: int, own_de
 
 
 @compiled(inner=True)
-def in_slot_deg(site: Record, turbines: Table, index: int, at: int, own_deg: float) -> float:
-    """The consensus of the neighbours' means over a closed slot."""
+def in_slot_deg(
+    site: Record, turbines: Table, index: int, at: int, own_deg: float
+) -> tuple[float, int]:
+    """The consensus of the neighbours' means over a closed slot, and the count of their votes.
+
+    While the other neighbours are stopped, one will do: it can still bear out a large jump.
+    """
     turbine, count = turbines[index], 0
     for place in range(turbine.neighbour_count):
         neighbour = turbines[turbine.neighbours[place]]
@@ -89,4 +94,6 @@ def in_slot_deg(site: Record, turbines: Table, index: int, at: int, own_deg: flo
         if not math.isnan(vote_deg):
             site.votes_deg[count] = vote_deg
             count += 1
-    return consensus_deg(site, count, own_deg)
+    if count == 1 and turbine.neighbour_count >= MIN_NEIGHBOURS:
+        return site.votes_deg[0], count
+    return consensus_deg(site, count, own_deg), count

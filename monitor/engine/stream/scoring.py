@@ -46,9 +46,14 @@ def score_sample(
             _judge(site, turbines, index, time_us + lead_us(clock), thrown, cutoffs, score)
             _add_to_slot(turbine, direction_deg, speed_mps, thrown)
         flagged = score.von_mises_flag or score.kernel_flag
-        # Before the detectors are ready, or when they see raw weather, a jump speaks for itself.
-        unproven = score.judgement == Judgement.WARMING_UP.value or site.published
-        motion.count_spikes(turbine, direction_deg, operating and (flagged or unproven))
+        outlying_deg = 0.0
+        if operating and (site.published or score.judgement != Judgement.JUDGED.value):
+            # With no verdict against the neighbours, a jump must speak for itself.
+            outlying_deg = 180.0
+        elif flagged:
+            distance_deg = score.von_mises_distance_deg
+            outlying_deg = score.kernel_distance_deg if math.isnan(distance_deg) else distance_deg
+        motion.count_spikes(turbine, direction_deg, outlying_deg)
 
         turbine.slot_samples += 1
         site.slot_used = True
@@ -120,9 +125,8 @@ def _judge(
     )
 
     # A fault must not widen the cut-offs until it hides itself.
-    sound = not (
-        turbine.noisy or motion.may_be_stuck(turbine) or (thrown and turbine.spike_score >= 1)
-    )
+    gross = thrown and motion.conviction(turbine, distance_deg) >= 1
+    sound = not (turbine.noisy or gross or motion.may_be_stuck(turbine))
     calibrate = site.published or sound
     von_mises.learn(window, value_deg, score.time_us, floor_deg, calibrate)
     if calibrate or not thrown:
@@ -136,5 +140,3 @@ def _add_to_slot(turbine: Record, direction_deg: float, speed_mps: float, thrown
     radians = math.radians(direction_deg)
     turbine.slot_vector[2 * thrown] += math.sin(radians)
     turbine.slot_vector[2 * thrown + 1] += math.cos(radians)
-    if not math.isnan(turbine.kept_deg):
-        turbine.slot_step_deg = angles.difference(direction_deg, turbine.last_direction_deg)

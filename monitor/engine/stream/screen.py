@@ -22,7 +22,7 @@ SILENCE, STILLNESS, NOISE, BIAS, NEIGHBOURS, RETIREMENT = 1, 2, 4, 8, 16, 32
 OFFSET_LIMITS_DEG = (33.0, 13.0, 6.5, 0.0)
 SPEED_CONTRAST_DEG = 5.0
 STILL_SLOTS = 9
-ERRATIC_STEP_DEG = 12.0
+ERRATIC_STEP_DEG = 13.0
 SPIKE_SCORE = 2.6
 # The operating slots at which a new turbine is aligned with its neighbours.
 ALIGN_SLOTS = 18

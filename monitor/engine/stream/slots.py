@@ -10,6 +10,7 @@ from monitor.engine.stream.clock import site_silent_after_us
 from monitor.engine.stream.layout import (
     HISTORY_SLOTS,
     HOUR_SLOTS,
+    NO_STEP,
     OFFSET_SLOTS,
     SLOT_US,
     TREND_HOURS,
@@ -67,6 +68,8 @@ def _sum_up(turbine: Record, at: int) -> None:
     turbine.history_shift_deg[at] = shift_deg
     turbine.history_speed_mps[at] = speed_mps
     turbine.history_residual_deg[at] = math.nan
+    step_deg = abs(turbine.slot_step_deg)
+    turbine.history_step_deg[at] = NO_STEP if math.isnan(step_deg) else round(step_deg)
 
     turbine.slot_samples = turbine.slot_operating = 0
     turbine.slot_speed_sum_mps = turbine.slot_spikes = 0.0
@@ -81,17 +84,15 @@ def _compare(site: Record, turbines: Table, index: int, at: int) -> bool:
     """Take the residual of an operating slot. False if there is none."""
     turbine = turbines[index]
     own_deg = turbine.history_direction_deg[at] - turbine.shift_deg
-    reference_deg = reference.in_slot_deg(site, turbines, index, at, own_deg)
-    if math.isnan(reference_deg):
-        turbine.lonely_slots += 1
-        if turbine.lonely_slots >= _LONELY_SLOTS:
-            _set_alone(site, turbine, True)
+    reference_deg, votes = reference.in_slot_deg(site, turbines, index, at, own_deg)
+    agreed = votes >= reference.MIN_NEIGHBOURS
+    turbine.lonely_slots = 0 if agreed else turbine.lonely_slots + 1
+    if agreed or turbine.lonely_slots >= _LONELY_SLOTS:
+        _set_alone(site, turbine, not agreed)
+    if agreed:
+        motion.compare_stillness(turbine, reference_deg)
+    if math.isnan(reference_deg + own_deg):
         return False
-    motion.compare_stillness(turbine, reference_deg)
-    if not turbine.aligned or math.isnan(own_deg):
-        return False
-    turbine.lonely_slots = 0
-    _set_alone(site, turbine, False)
 
     residual_deg = angles.difference(own_deg, reference_deg)
     speed_mps = float(turbine.history_speed_mps[at])
@@ -102,7 +103,7 @@ def _compare(site: Record, turbines: Table, index: int, at: int) -> bool:
     if reference.reads_true(turbine, speed_mps):
         _push(turbine, 0, turbine.window_0[:], residual_deg, 1)
         _push(turbine, 1, turbine.window_1[:], residual_deg, 1)
-        if not turbine.erratic:
+        if agreed and not turbine.erratic:
             baseline.learn(turbine, residual_deg, reference_deg)
 
     hour_deg = turbine.medians_deg[0]

@@ -1,0 +1,89 @@
+"""A farm's history on a ten-minute grid, and what a detector says about it."""
+
+import csv
+import functools
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import la_haute_borne
+from monitor.engine.samples import SAMPLE, SampleBlock
+from monitor.engine.times import MINUTE_US, to_us
+
+STEP_US = 10 * MINUTE_US
+OPERATING_MPS = 4.0
+
+
+def at(time: str) -> int:
+    return to_us(datetime.fromisoformat(f"{time}+00:00"))
+
+
+@dataclass(frozen=True)
+class History:
+    """The three tables are [time, turbine], with NaN where a value is missing."""
+
+    turbines: list[str]
+    time_us: np.ndarray
+    speed_mps: np.ndarray
+    direction_deg: np.ndarray
+    power_kw: np.ndarray
+
+    @property
+    def operating(self) -> np.ndarray:
+        return (self.speed_mps >= OPERATING_MPS) & (self.power_kw > 0)
+
+    def row(self, time_us: int) -> int:
+        return int(np.searchsorted(self.time_us, time_us))
+
+    def rows(self, start: int, end: int) -> "History":
+        tables = (self.time_us, self.speed_mps, self.direction_deg, self.power_kw)
+        return History(self.turbines, *(table[start:end].copy() for table in tables))
+
+    def without_power(self) -> "History":
+        return replace(self, power_kw=np.full_like(self.power_kw, np.nan))
+
+    def block(self) -> SampleBlock:
+        rows = np.zeros(self.speed_mps.shape, SAMPLE)
+        rows["turbine"], rows["time_us"] = np.arange(len(self.turbines)), self.time_us[:, None]
+        rows["speed_mps"], rows["direction_deg"] = self.speed_mps, self.direction_deg
+        rows["power_kw"], rows["timed"] = self.power_kw, True
+        return SampleBlock("farm", self.turbines, rows.ravel())
+
+
+class Alarm(NamedTuple):
+    time_us: int
+    turbine: str
+    # None from a detector that names no fault.
+    kind: str | None
+    # When the alarm's incident first fired. A new diagnosis is a later alarm of the same incident.
+    fired_us: int
+
+
+@functools.cache
+def la_haute_borne_history() -> History:
+    with la_haute_borne.csv_path().open(encoding="utf-8", newline="") as file:
+        lines = list(csv.DictReader(file))
+    names = sorted({line["Wind_turbine_name"] for line in lines})
+    turbines = np.array([names.index(line["Wind_turbine_name"]) for line in lines])
+    times_us = np.array([to_us(datetime.fromisoformat(line["Date_time"])) for line in lines])
+    columns = [
+        np.array([float(line[name] or "nan") for line in lines])
+        for name in ("Ws_avg", "Wa_avg", "P_avg")
+    ]
+    return _on_grid(names, turbines, times_us, columns)
+
+
+def read_history(path: Path) -> History:
+    """Any ten-minute file of one site that `vanewatch replay` reads with no flags."""
+    raise NotImplementedError
+
+
+def _on_grid(names, turbines, times_us, columns) -> History:
+    rows = (times_us - times_us.min()) // STEP_US
+    tables = np.full((3, rows.max() + 1, len(names)), np.nan)
+    # Backwards, so that the first of two rows with one time is the one that stays.
+    tables[:, rows[::-1], turbines[::-1]] = np.array(columns)[:, ::-1]
+    return History(names, times_us.min() + np.arange(rows.max() + 1) * STEP_US, *tables)

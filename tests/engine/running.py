@@ -1,0 +1,40 @@
+"""Runs made-up farms through the engine."""
+
+from datetime import datetime
+
+from monitor.engine.settings import DetectionSettings
+from monitor.engine.site import Site
+from monitor.engine.times import DAY_US, to_us
+from tests.farm import NOW_US, START_US
+
+
+def new_site(**settings):
+    return Site("hill", DetectionSettings(**settings), all_scores=True)
+
+
+def run(farm, **settings):
+    site = new_site(**settings)
+    return site, site.feed_block(farm.block(), NOW_US)
+
+
+def alerts_of(farm, **settings):
+    return run(farm, **settings)[1].alerts
+
+
+def story(alerts):
+    """Who, what and in which state, leaving out the updates that change only a size."""
+    told, kinds = [], {}
+    for alert in alerts:
+        if alert.state != "updated" or kinds[alert.incident] != alert.kind:
+            told.append((alert.turbine, alert.kind, alert.state))
+        kinds[alert.incident] = alert.kind
+    return told
+
+
+def day(time):
+    """An alert's time, in days from the farm's start."""
+    return (to_us(datetime.fromisoformat(time)) - START_US) / DAY_US
+
+
+def status_of(site, turbine):
+    return next(status for status in site.status() if status.turbine == turbine)
