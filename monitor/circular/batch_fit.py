@@ -108,8 +108,10 @@ class KernelFit:
 
     def _best_bandwidth(self) -> float:
         """The loss can have several local minima, so scan first and refine the best few."""
-        span = np.ptp(self._speeds)
-        bulk = np.ptp(np.quantile(self._speeds, [0.05, 0.95]))
+        # One wild speed must not stretch the scan away from the scale of the others.
+        middle = np.ptp(np.quantile(self._speeds, [0.25, 0.75]))
+        span = min(np.ptp(self._speeds), 50 * middle)
+        bulk = min(np.ptp(np.quantile(self._speeds, [0.05, 0.95])), 10 * middle)
         # The smaller the sample, the rougher its loss, and the cheaper to scan closely.
         points = min(max(8000 // len(self._speeds), 32), 160)
         grid = np.geomspace(bulk / 200, 2 * span, points)

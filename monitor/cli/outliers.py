@@ -74,13 +74,13 @@ def outliers(
         result = _detect(sample, method, alpha, resolution)
     except ValueError as error:
         raise UserError(f"{file}: {error}") from error
+    if plot:
+        _draw(plot, file.name, sample, result)
     figures = {"method": method.value, "alpha": alpha, **_figures(sample, result)}
     if as_json:
         print(json.dumps(figures, allow_nan=False))
     else:
         print("\n".join([*_summary(figures), *_table(sample, result)]))
-    if plot:
-        _draw(plot, file.name, sample, result)
 
 
 def _detect(sample: "Directions", method: Method, alpha: float, step_deg: float | None) -> Result:

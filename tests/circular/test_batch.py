@@ -109,6 +109,14 @@ def test_the_bandwidth_is_the_best_of_all_local_minima(method, rho):
 
 
 @methods
+def test_one_wild_speed_leaves_the_bandwidth_alone(method):
+    speeds, angles_deg = np.linspace(3, 12, 18), 60 * np.sin(np.linspace(0, 9, 18))
+    clean = KernelFit(speeds, angles_deg, method)
+    wild = KernelFit([*speeds, 3.4e38], [*angles_deg, 0], method)
+    assert oracles.arc(wild.predict(speeds), clean.predict(speeds)).max() < 10
+
+
+@methods
 def test_pooling_close_speeds_barely_moves_the_fit(method, monkeypatch):
     speeds, angles_deg = wind(1500)
     pooled = KernelFit(speeds, angles_deg, method, 0.4)
