@@ -11,7 +11,7 @@ import msgspec
 from monitor.engine.results import Output, Refused
 from monitor.engine.samples import Refusal, Sample
 from monitor.engine.times import SECOND_US, rfc3339
-from monitor.ingest.decoded import REASONS, Decoded, quote, refusal_advice
+from monitor.ingest.decoded import REASONS, Blank, Decoded, quote, refusal_advice
 from monitor.ingest.decoder import Decoder
 from monitor.service import topics
 from monitor.service.commands import BadCommandError, Commands
@@ -76,9 +76,9 @@ class Intake:
         """Tell the decoder and the sites that nothing was waiting for them at `level_at_s`."""
         self._collect("", self._decoder.tick(time.time_ns() // 1000))
         self._feed_waiting()
-        for name, site in self._fleet.sites.items():
+        for name in self._fleet.sites:
             quiet_s = level_at_s - max(connected_at_s, self._arrived_at_s.get(name, 0.0))
-            if quiet_s > 0 and site.turbines:
+            if quiet_s >= self._observed.detection.silent_after_s:
                 self._apply(Tick(site=name, quiet_us=int(quiet_s * SECOND_US)))
         self.rejections.check(level_at_s - connected_at_s)
         self._finish()
@@ -172,6 +172,8 @@ class Intake:
     def _feed(self, feed: Feed) -> None:
         output = self._apply(feed)
         for refused in output.refused:
+            if refused.position >= 0 and isinstance(feed.samples[refused.position], Blank):
+                continue  # the decoder has refused and counted it
             describe = partial(self._describe, feed.site, refused)
             self.rejections.reject(refused.reason.name.lower(), describe)
         if output.accepted:

@@ -17,6 +17,7 @@ from monitor.service.throttle import Throttle
 
 log = logging.getLogger(__name__)
 
+FIRST_ANSWER_S = 2.0
 FIRST_RETRY_S = 0.1
 LAST_RETRY_S = 5.0
 # A connection that ends sooner than this does not reset the back-off.
@@ -74,6 +75,10 @@ class Link:
     @contextmanager
     def polled_in_background(self) -> Iterator[None]:
         """Connect and collect messages while the caller is busy with something else."""
+        # A refusal cannot interrupt the caller, so give the first answer a moment to come.
+        problem, deadline_s = self.problem, time.monotonic() + FIRST_ANSWER_S
+        while self.problem == problem and time.monotonic() < deadline_s:
+            self.poll(0.05)
         done = threading.Event()
         refusals: list[UserError] = []
 

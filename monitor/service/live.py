@@ -184,4 +184,4 @@ class Live:
             connection.poll(0.05)
         if not connection.in_flight:
             connection.disconnect()
-        self._sender.settle(connection)
+        self._sender.settle()

@@ -1,0 +1,92 @@
+"""Write the state fixture of the present format: `python -m tests.service.state_fixture`.
+
+Run it once for each new format, and keep the older files: every later version must open them. The
+state is that of a crash, so it holds a snapshot, a journal of every kind of step, an outbox, a reply
+and a half-joined sample.
+"""
+
+import json
+import lzma
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from monitor.engine.settings import DetectionSettings
+from monitor.ingest.decoder import Decoder
+from monitor.ingest.settings import SourceSettings, Tags
+from monitor.service.fleet import Fleet
+from monitor.service.inbox import Received
+from monitor.service.intake import Intake
+from monitor.service.journal import Feed, Tick
+from monitor.service.metrics import Observed
+from monitor.service.outbox import Outbox
+from monitor.service.settings import ServiceSettings
+from monitor.service.store import FILE_NAME, FORMAT_VERSION, Shelf, writing
+from tests.farm import NOW_US, START_US, make_farm
+
+FOLDER = Path(__file__).with_name("states")
+CLIENT_ID = "vanewatch00000000000000"
+ACCEPT = "vanewatch/control/hill/T04/accept"
+SOURCES = [SourceSettings(topic="farm/{turbine}/{tag}", tags=Tags(speed="ws", direction="wd"))]
+
+
+def message(topic, payload):
+    return Received(topic, json.dumps(payload).encode(), False, NOW_US, 0, 0)
+
+
+def tag(name, value):
+    return message(f"farm/mast/{name}", {"value": value, "timestamp": START_US // 10**6})
+
+
+def story():
+    """The samples in the snapshot, those in the journal, and two days more with T02 repaired."""
+    farm = make_farm(turbines=5, days=16)
+    farm.direction_deg[farm.at(8) : farm.at(14), 1] += 60
+    farm.direction_deg[farm.at(11) :, 3] -= 40
+    samples, saved, crashed = farm.samples(), 5 * farm.at(13), 5 * farm.at(14)
+    return samples[:saved], samples[saved:crashed], samples[crashed:]
+
+
+def assemble(store):
+    outbox, settings = Outbox(store), DetectionSettings()
+    fleet = Fleet(store, outbox, settings)
+    fleet.load()
+    intake = Intake(store, outbox, fleet, Decoder(SOURCES), ServiceSettings(), Observed(settings))
+    return outbox, fleet, intake
+
+
+def facts(outbox, fleet):
+    """What any later version must find, whatever has become of its thresholds and wording."""
+    site = fleet.sites["hill"]
+    return {
+        "samples": {one.turbine: one.samples for one in site.status()},
+        "incidents": sorted(alert.incident for alert in site.incidents()),
+        "outbox": len(outbox),
+    }
+
+
+def main():
+    saved, journalled, _ = story()
+    with tempfile.TemporaryDirectory() as name:
+        with writing(Path(name)) as store:
+            outbox, fleet, intake = assemble(store)
+            store.put(Shelf.FACTS, "client_id", CLIENT_ID)
+            fleet.apply(Feed(site="hill", now_us=NOW_US, samples=saved))
+            fleet.end_record()
+            fleet.save_all()
+            fleet.apply(Feed(site="hill", now_us=NOW_US, samples=journalled))
+            intake.process([message(ACCEPT, {"id": "1"}), tag("ws", 7.0)])
+            intake.process([message("vanewatch/control/hill/T05/retire", {"id": "2"})])
+            fleet.apply(Tick(site="hill", quiet_us=10**12))
+            fleet.end_record()
+            store.commit()
+            expected = facts(outbox, fleet)
+        FOLDER.mkdir(exist_ok=True)
+        stem = FOLDER / f"format-{FORMAT_VERSION}"
+        stem.with_suffix(".xz").write_bytes(lzma.compress(Path(name, FILE_NAME).read_bytes()))
+        stem.with_suffix(".json").write_bytes(msgspec.json.format(msgspec.json.encode(expected)))
+
+
+if __name__ == "__main__":
+    main()
