@@ -146,6 +146,10 @@ class Connection:
         return len(self._in_flight)
 
     @property
+    def first_unanswered(self) -> int | None:
+        return next((key for key in self._in_flight.values() if key is not None), None)
+
+    @property
     def can_publish(self) -> bool:
         return len(self._in_flight) < self._send_window
 

@@ -1,5 +1,6 @@
 """Start the live monitor, in the order that loses least."""
 
+import gc
 import logging
 import secrets
 import threading
@@ -53,6 +54,9 @@ def run(
                 log.info("loading the engine; its first start compiles it, which takes a while")
                 warm_up()
                 live = Live(store, link, decoder, service, observed)
+            # The collector would otherwise pause ingest to walk the compiler's many objects.
+            gc.collect()
+            gc.freeze()
             live.run(stop)
 
 

@@ -1,8 +1,8 @@
 """Write the state fixture of the present format: `python -m tests.service.state_fixture`.
 
 Run it once for each new format, and keep the older files: every later version must open them. The
-state is that of a crash, so it holds a snapshot, a journal of every kind of step, an outbox, a reply
-and a half-joined sample.
+state is that of a crash, so it holds a snapshot, a journal of every kind of step, an outbox, a
+reply and a half-joined sample.
 """
 
 import json

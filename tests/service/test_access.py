@@ -140,13 +140,15 @@ def test_plain_mqtt_to_a_tls_port_gets_a_hint(tmp_path, secured):
         monitor.wait_for_log("use mqtts://")
 
 
-def test_alerts_that_the_access_rules_refuse_wait_in_the_outbox(tmp_path):
+# Without a queue limit, Mosquitto hangs up where it would otherwise answer with a refusal.
+@pytest.mark.parametrize("queue", ["max_queued_messages 100000", NO_DROPS])
+def test_alerts_that_the_access_rules_refuse_wait_in_the_outbox(tmp_path, queue):
     rules = tmp_path / "rules"
     rules.write_text("topic readwrite #\ntopic deny vanewatch/alerts/#\n")
     samples = faulty_plant()
     expected = expected_alerts(samples)
     with (
-        Mosquitto(tmp_path, NO_DROPS, f"acl_file {rules}") as broker,
+        Mosquitto(tmp_path, queue, f"acl_file {rules}") as broker,
         Running(tmp_path, broker) as monitor,
     ):
         broker.publish(messages(samples))
