@@ -1,6 +1,5 @@
 """A farm's history on a ten-minute grid, and what a detector says about it."""
 
-import csv
 import functools
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -12,6 +11,8 @@ import numpy as np
 from benchmarks import la_haute_borne
 from monitor.engine.samples import SAMPLE, SampleBlock
 from monitor.engine.times import MINUTE_US, to_us
+from monitor.ingest.files import history as files
+from monitor.ingest.files.settings import FileSettings
 
 STEP_US = 10 * MINUTE_US
 OPERATING_MPS = 4.0
@@ -64,21 +65,16 @@ class Alarm(NamedTuple):
 
 @functools.cache
 def la_haute_borne_history() -> History:
-    with la_haute_borne.csv_path().open(encoding="utf-8", newline="") as file:
-        lines = list(csv.DictReader(file))
-    names = sorted({line["Wind_turbine_name"] for line in lines})
-    turbines = np.array([names.index(line["Wind_turbine_name"]) for line in lines])
-    times_us = np.array([to_us(datetime.fromisoformat(line["Date_time"])) for line in lines])
-    columns = [
-        np.array([float(line[name] or "nan") for line in lines])
-        for name in ("Ws_avg", "Wa_avg", "P_avg")
-    ]
-    return _on_grid(names, turbines, times_us, columns)
+    return read_history(la_haute_borne.csv_path())
 
 
 def read_history(path: Path) -> History:
     """Any ten-minute file of one site that `vanewatch replay` reads with no flags."""
-    raise NotImplementedError
+    with files.read_history([path], FileSettings()) as history:
+        (site,) = history.sites
+        rows = np.concatenate([block.rows for block, _ in history.blocks(site, len(site.rows))])
+    columns = [rows[name] for name in ("speed_mps", "direction_deg", "power_kw")]
+    return _on_grid(site.turbines, rows["turbine"], rows["time_us"], columns)
 
 
 def _on_grid(names, turbines, times_us, columns) -> History:

@@ -1,5 +1,6 @@
 """The faults, and seeded trials of them on healthy data."""
 
+import functools
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -29,51 +30,47 @@ def _sign(random, size=None):
     return random.choice([-1, 1], size)
 
 
+def _offset(low_deg, high_deg, direction_deg, _, random):
+    return direction_deg + _sign(random) * random.uniform(low_deg, high_deg)
+
+
+def _drift(direction_deg, _, random):
+    return direction_deg + _sign(random) * 0.5 * np.arange(len(direction_deg)) / 144
+
+
+def _frozen(direction_deg, _, random):
+    frozen_deg = direction_deg[0] + random.uniform(-0.1, 0.1, len(direction_deg))
+    return np.where(np.isnan(direction_deg), np.nan, frozen_deg)
+
+
+def _noisy(direction_deg, _, random):
+    return direction_deg + random.normal(0, 30, len(direction_deg))
+
+
 def _thrown(direction_deg, _, random):
     size = len(direction_deg)
     throws_deg = _sign(random, size) * random.uniform(60, 180, size)
     return direction_deg + throws_deg * (random.random(size) < 0.1)
 
 
+def _stiff(direction_deg, speed_mps, random):
+    return direction_deg + _sign(random) * 15 * np.clip((7 - speed_mps) / 2, 0, 1)
+
+
 def offset(size_deg: float, hours: int, share: float, kinds=("offset", "drift")) -> Fault:
-    return Fault(
-        f"Offset of {size_deg:g}°", kinds, hours, share, lambda d, _, r: d + _sign(r) * size_deg
-    )
+    spoil = functools.partial(_offset, size_deg, size_deg)
+    return Fault(f"Offset of {size_deg:g}°", kinds, hours, share, spoil)
 
 
 FAULTS = (
-    Fault(
-        "Offset of 45-180°",
-        ("offset",),
-        2,
-        0.95,
-        lambda d, _, r: d + _sign(r) * r.uniform(45, 180),
-    ),
+    Fault("Offset of 45-180°", ("offset",), 2, 0.95, functools.partial(_offset, 45, 180)),
     offset(20, 8, 0.95, ("offset",)),
     offset(10, 48, 0.9),
-    Fault(
-        "Drift of 0.5° a day",
-        ("drift", "offset"),
-        480,
-        0.9,
-        lambda d, _, r: d + _sign(r) * 0.5 * np.arange(len(d)) / 144,
-    ),
-    Fault(
-        "Frozen, ±0.1° of jitter",
-        ("stuck",),
-        3,
-        0.95,
-        lambda d, _, r: d[0] + r.uniform(-0.1, 0.1, len(d)) + 0 * d,
-    ),
-    Fault("Noise, σ = 30°", ("erratic",), 12, 0.9, lambda d, _, r: d + r.normal(0, 30, len(d))),
+    Fault("Drift of 0.5° a day", ("drift", "offset"), 480, 0.9, _drift),
+    Fault("Frozen, ±0.1° of jitter", ("stuck",), 3, 0.95, _frozen),
+    Fault("Noise, σ = 30°", ("erratic",), 12, 0.9, _noisy),
     Fault("One in ten thrown 60° or more", ("spikes",), 12, 0.9, _thrown),
-    Fault(
-        "15° off below 5 m/s, 0° at 7 m/s",
-        ("speed_bias",),
-        96,
-        0.8,
-        lambda d, speed, r: d + _sign(r) * 15 * np.clip((7 - speed) / 2, 0, 1),
-    ),
+    Fault("15° off below 5 m/s, 0° at 7 m/s", ("speed_bias",), 96, 0.8, _stiff),
 )
 
 
@@ -102,10 +99,14 @@ class Trial:
         right = [alarm for alarm in own if alarm.kind is None or alarm.kind in self.fault.kinds]
         delay_hours = None
         if right and right[0].time_us <= self.deadline_us:
-            delay_hours = operating_hours(self.history, self.turbine, self.onset_us, right[0].time_us)
+            delay_hours = operating_hours(
+                self.history, self.turbine, self.onset_us, right[0].time_us
+            )
         named = not own or own[0].kind is not None
         first_right = bool(own) and own[0].kind in self.fault.kinds
-        return Outcome(self.onset_us, delay_hours, first_right if named else None, len(after) > len(own))
+        return Outcome(
+            self.onset_us, delay_hours, first_right if named else None, len(after) > len(own)
+        )
 
 
 def operating_hours(history: History, turbine: str, from_us: int, to_us: int) -> float:

@@ -24,7 +24,7 @@ _RESOLVE_HOLD_SLOTS: dict[Kind, int] = {
     "offset": 3 * HOUR_SLOTS,
     "drift": 6 * HOUR_SLOTS,
     "stuck": HOUR_SLOTS,
-    "erratic": 6 * HOUR_SLOTS,
+    "erratic": 12 * HOUR_SLOTS,
     "spikes": 12 * HOUR_SLOTS,
     "speed_bias": 12 * HOUR_SLOTS,
     "silent": 1,

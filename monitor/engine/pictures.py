@@ -10,7 +10,8 @@ from monitor.engine.results import KINDS, Judgement, Kind
 from monitor.engine.samples import Signal, Table
 from monitor.engine.state import SiteState, neighbours_of
 from monitor.engine.stream import screen
-from monitor.engine.stream.layout import DAY_SLOTS, RING_SAMPLES, SLOT_US
+from monitor.engine.stream.baseline import WARM_UP_SLOTS
+from monitor.engine.stream.layout import RING_SAMPLES, SLOT_US
 from monitor.engine.stream.reference import MIN_NEIGHBOURS
 from monitor.engine.times import SECOND_US, rfc3339
 
@@ -45,7 +46,7 @@ def _is_stale(state: SiteState) -> Table:
 def _conditions(state: SiteState, cases: list[Case]) -> Integers:
     turbines = state.turbines
     judgements = turbines["last_judgement"]
-    learning = ~turbines["alone"] & (turbines["level_slots"] < DAY_SLOTS) & ~turbines["displaced"]
+    learning = ~turbines["alone"] & (turbines["experience_slots"] < WARM_UP_SLOTS)
     learning |= (judgements == Judgement.WARMING_UP) | (turbines["last_us"] == 0)
     unjudged = ~np.isin(judgements, (Judgement.JUDGED, Judgement.WARMING_UP)) | _is_stale(state)
     limits_deg = np.maximum(screen.OFFSET_LIMITS_DEG, state.site["min_offset_deg"])

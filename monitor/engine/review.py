@@ -16,6 +16,7 @@ from monitor.engine.times import DAY_US
 
 # For this long, an offset may yet turn out to be a speed bias.
 _REDIAGNOSIS_US = 14 * DAY_US
+_SPEED_BIAS_READY_SLOTS = 4 * DAY_SLOTS
 
 
 def review(subject: Subject, desk: Desk, offsets: list[OffsetStep]) -> None:
@@ -38,6 +39,7 @@ def review(subject: Subject, desk: Desk, offsets: list[OffsetStep]) -> None:
         record["erratic"] = desk.kind_of(noise.KEY) == "erratic"
     if reasons & screen.BIAS:
         _review_bias(subject, desk, offsets)
+        record["drifting"] = any(one.rate_deg_per_day for one in subject.notes.displacements)
         record["biased"] = record["displaced"] or speed_bias.KEY in desk.case.open
 
 
@@ -94,7 +96,7 @@ def _review_speed_bias(
     young = top is not None and subject.now_us - top.onset_us < _REDIAGNOSIS_US
     recent = top if young else None
     contrast = abs(record["speed_contrast_deg"]) > screen.SPEED_CONTRAST_DEG
-    if record["level_slots"] < 2 * DAY_SLOTS and not top:
+    if record["experience_slots"] < _SPEED_BIAS_READY_SLOTS and not top:
         return False
     if not (found or (slots % HOUR_SLOTS == 0 and contrast) or (recent and slots % 18 == 0)):
         return False

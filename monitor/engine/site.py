@@ -306,11 +306,11 @@ class Site:
 def warm_up() -> None:
     """Compile the engine, or load it from the cache, so that no sample has to wait for that."""
     site = Site("warm-up", DetectionSettings())
-    # Four days of three turbines, with an offset and a stuck vane, reach every compiled function.
+    # Five days of three turbines, with an offset and a stuck vane, reach every compiled function.
     samples = []
-    for slot in range(600):
+    for slot in range(700):
         wind_deg = slot * 7.3 % 11
-        readings_deg = (wind_deg + 90 * (slot > 300), wind_deg, wind_deg if slot < 500 else 5.0)
+        readings_deg = (wind_deg + 90 * (slot > 300), wind_deg, wind_deg if slot < 600 else 5.0)
         for name, direction_deg in zip("abc", readings_deg, strict=True):
             samples.append(Sample(site.name, name, slot * SLOT_US, 8.0 + slot % 2, direction_deg))
     site.feed(samples, _END_OF_TIME_US)

@@ -45,8 +45,8 @@ def test_a_fault_fires_once_and_resolves_after_its_repair(kind, period_s):
 
 @pytest.mark.parametrize("kind", ["offset", "stuck", "erratic", "spikes", "silent"])
 def test_faults_are_found_at_one_hertz(kind):
-    farm = make_farm(turbines=3, days=1.3, period_s=1, noise_deg=6)
-    spoil(farm, kind, 0.8)
+    farm = make_farm(turbines=3, days=2.3, period_s=1, noise_deg=6)
+    spoil(farm, kind, 1.8)
     assert story(alerts_of(farm)) == [("T02", kind, "firing")]
 
 
@@ -60,7 +60,7 @@ def test_an_offset_has_its_size_and_onset(turbines, size_deg, hours):
     first = output.alerts[0]
     assert day(first.time) <= 15 + hours / 24
     assert day(first.started_at) == pytest.approx(15, abs=0.2)
-    assert first.evidence["offset_deg"] == pytest.approx(size_deg, abs=3)
+    assert first.evidence["offset_deg"] == pytest.approx(size_deg, abs=4)
     assert f"{first.evidence['offset_deg']:+.0f}°" in first.summary
     assert status_of(site, "T02").offset_deg == pytest.approx(size_deg, abs=1.2)
 

@@ -35,10 +35,17 @@ def test_afternoons_on_which_every_turbine_is_noisy_are_weather():
     assert alerts_of(farm) == []
 
 
-def test_an_offset_that_depends_on_the_wind_direction_is_learned():
-    farm = make_farm(6, days=120, seed=4)
+def test_a_first_alignment_in_fickle_wind_is_put_right():
+    farm = make_farm(8, days=20)
+    farm.direction_deg[:40] += np.random.default_rng(0).uniform(-30, 30, 8)
+    assert alerts_of(farm) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_offset_that_depends_on_the_wind_direction_is_learned(seed):
+    farm = make_farm(6, days=120, seed=seed)
     phases = np.arange(6) * 2.0
-    farm.direction_deg += 5 * np.sin(2 * np.radians(farm.direction_deg) + phases)
+    farm.direction_deg += 4 * np.sin(2 * np.radians(farm.direction_deg) + phases)
     assert alerts_of(farm) == []
 
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from monitor.circular.core import angles
 from monitor.circular.core.jit import Floats
-from monitor.engine.history import Integers, Subject, centre_deg, signed
+from monitor.engine.history import Integers, Subject, centre_deg, median, signed
 from monitor.engine.stream.reference import MIN_NEIGHBOURS
 
 # A neighbour this near, as a share of the offset, takes the turbine's side or the accusers'.
 _SAME_SIDE = 0.45
+_TIMES_SCATTER = 4.0
 _LEAST_JUMP_DEG = 15.0
 _LEAST_SHARED_SLOTS = 4
 
@@ -42,6 +43,9 @@ def blamed_offset_deg(subject: Subject, slots: Integers, level_deg: float) -> fl
     if len(accusers) < MIN_NEIGHBOURS or len(accusers) <= len(allies):
         return None
     offset_deg = centre_deg(accusers)
+    # Wakes and terrain scatter the neighbours too. A fault leaves them in agreement.
+    if abs(offset_deg) < _TIMES_SCATTER * median(np.abs(signed(gaps_deg - offset_deg))):
+        return None
     if len(accusers) > len(allies) + 1:
         return offset_deg
 

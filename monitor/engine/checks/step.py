@@ -12,12 +12,16 @@ from monitor.engine.stream import baseline, motion, screen
 from monitor.engine.stream.layout import DAY_SLOTS, HOUR_SLOTS, OFFSET_SLOTS, SECTORS
 
 # For each window of OFFSET_SLOTS: the slots that a baseline must have learned from,
-_READY_SLOTS = (DAY_SLOTS // 2, DAY_SLOTS, 2 * DAY_SLOTS, 5 * DAY_SLOTS)
+_READY_SLOTS = (baseline.WARM_UP_SLOTS, 2 * DAY_SLOTS, 3 * DAY_SLOTS, 6 * DAY_SLOTS)
+# those that its level must have learned from, as it starts anew after a repair,
+_LEVEL_SLOTS = (0, 0, 2 * DAY_SLOTS, 5 * DAY_SLOTS)
 # how many of its own CMADs the median must be from zero,
 _CMADS = (4.0, 2.0, 0.9, 0.6)
 # and what is added to the limit in wind from sectors that the baseline has not seen.
 _UNFAMILIAR_DEG = (5.0, 2.0, 1.5, 2.5)
 _FAMILIAR_SLOTS = 40.0
+# In its first days a baseline has seen too few sectors to tell how much they differ.
+_YOUTH_DEG, _YOUTH_SLOTS = 7.0, 10 * DAY_SLOTS
 _STEADY_DEG = 18.0
 
 # The limits suit a site whose hourly and daily medians wander this much. Rougher sites get wider.
@@ -45,7 +49,9 @@ def find(subject: Subject) -> Step | None:
         return None
     for scale, median_deg in enumerate(record["medians_deg"].tolist()):
         limit_deg = screen.offset_limit_deg(subject.state.site, scale)
-        ready = record["level_slots"] >= _READY_SLOTS[scale] or record["displaced"]
+        ready = record["experience_slots"] >= _READY_SLOTS[scale] and (
+            record["level_slots"] >= _LEVEL_SLOTS[scale] or record["displaced"]
+        )
         if ready and abs(median_deg) > 0.8 * limit_deg and (step := _at(subject, scale, limit_deg)):
             return step
     return None
@@ -65,7 +71,8 @@ def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
         return None
 
     limit_deg *= roughness(subject) if scale else 1.0
-    limit_deg += _UNFAMILIAR_DEG[scale] * _unfamiliar_share(subject, slots)
+    surprise_deg = max(_UNFAMILIAR_DEG[scale], _sector_surprise_deg(subject))
+    limit_deg += surprise_deg * _unfamiliar_share(subject, slots)
     limit_deg += motion.resolution_deg(record) / math.sqrt(len(slots)) * 2
     noise_deg = spread_deg(window_deg)
     if record["erratic"]:
@@ -91,6 +98,17 @@ def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
     if abs(size_deg) < subject.state.site["min_offset_deg"]:
         return None
     return Step(size_deg, int(subject.times_us[compared[onset]]), compared[onset:])
+
+
+def _sector_surprise_deg(subject: Subject) -> float:
+    """How far off a sector that has not been seen may be, going by those that have."""
+    spreads_deg = []
+    for turbine in (subject.record, *subject.neighbours):
+        slots, values_deg = turbine["sector_slots"][:SECTORS], turbine["sector_deg"][:SECTORS]
+        known = slots >= _FAMILIAR_SLOTS
+        spreads_deg.append(float(values_deg[known].std()) if known.any() else 0.0)
+    youth = max(1 - int(subject.record["experience_slots"]) / _YOUTH_SLOTS, 0.0)
+    return 2.5 * max(spreads_deg[0], float(np.mean(spreads_deg))) + _YOUTH_DEG * youth
 
 
 def _unfamiliar_share(subject: Subject, slots: Integers) -> float:

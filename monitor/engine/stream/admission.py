@@ -16,7 +16,7 @@ from monitor.engine.stream.scoring import score_sample
 _LEAST_POWER_KW = -900.0
 
 
-@compiled(inner=True)
+@compiled
 def check_values(site: Record, row: Record, now_us: int) -> int:
     """Why this row is unusable whoever sent it, or 0."""
     speed_mps, angle_deg = row.speed_mps, row.direction_deg
@@ -40,7 +40,7 @@ def check_values(site: Record, row: Record, now_us: int) -> int:
     return 0 if low_deg <= angle_deg <= high_deg else Refusal.OUT_OF_RANGE.value
 
 
-@compiled(inner=True)
+@compiled
 def note_unusable(site: Record, clocks: Table, index: int, row: Record) -> None:
     """An unusable sample still shows that time passes."""
     before_us = site.time_us
@@ -50,7 +50,7 @@ def note_unusable(site: Record, clocks: Table, index: int, row: Record) -> None:
         site.wants_review = True
 
 
-@compiled(inner=True)
+@compiled
 def admit(
     site: Record,
     clocks: Table,

@@ -10,6 +10,9 @@ from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
 from monitor.engine.stream.layout import DAY_SLOTS, IN_USE, LEARNING, NEXT, SECTORS, Record
 
+# No offset is judged before a baseline has learned from this many slots.
+WARM_UP_SLOTS = 3 * DAY_SLOTS // 2
+_FIRST_ERROR_DEG = 50.0
 # For this long, what is learned is used at once.
 YOUNG_SLOTS = 2 * DAY_SLOTS
 SETTLED_SLOTS = 30 * DAY_SLOTS
@@ -19,11 +22,12 @@ _SECTOR_MEMORY_SLOTS = 600.0
 _SECTOR_PRIOR_SLOTS = 30.0
 _KNOWN_SECTOR_SLOTS = 60.0
 _SHIFT_MEMORY_SLOTS = 400
+_DRIFT_MEMORY_SLOTS = 100
 # No slot pulls harder than this, which makes the averages nearly medians.
 _PULL_DEG = 6.0
 
 
-@compiled(inner=True)
+@compiled
 def _sector(direction_deg: float) -> tuple[int, int, float]:
     """The two sectors that a direction lies between, and the share of the second."""
     position = angles.wrap(direction_deg) * (SECTORS / 360.0)
@@ -31,7 +35,7 @@ def _sector(direction_deg: float) -> tuple[int, int, float]:
     return first % SECTORS, (first + 1) % SECTORS, position - first
 
 
-@compiled(inner=True)
+@compiled
 def _sector_deg(turbine: Record, age: int, direction_deg: float) -> float:
     first, second, share = _sector(direction_deg)
     values = turbine.sector_deg
@@ -40,7 +44,7 @@ def _sector_deg(turbine: Record, age: int, direction_deg: float) -> float:
     )
 
 
-@compiled(inner=True)
+@compiled
 def remove(turbine: Record, direction_deg: float) -> float:
     """The turbine's reading in the frame that the site's turbines share."""
     level_deg = direction_deg - turbine.level_deg[IN_USE]
@@ -56,7 +60,7 @@ def copy(turbine: Record, source: int, to: int) -> None:
         turbine.sector_slots[to * SECTORS + sector] = slots
 
 
-@compiled(inner=True)
+@compiled
 def learn(turbine: Record, residual_deg: float, reference_deg: float) -> None:
     """Learn from one slot. While an offset is open, its size moves instead of the level."""
     error_deg = residual_deg - turbine.level_deg[LEARNING] + turbine.level_deg[IN_USE]
@@ -68,11 +72,15 @@ def learn(turbine: Record, residual_deg: float, reference_deg: float) -> None:
     turbine.experience_slots += 1
     if turbine.displaced:
         turbine.shift_slots += 1
-        gain = 1.4 / min(turbine.shift_slots, _SHIFT_MEMORY_SLOTS)
+        memory_slots = _DRIFT_MEMORY_SLOTS if turbine.drifting else _SHIFT_MEMORY_SLOTS
+        gain = 1.4 / min(turbine.shift_slots, memory_slots)
         turbine.shift_deg = angles.difference(turbine.shift_deg + gain * pull_deg, 0.0)
     else:
         turbine.level_slots += 1
-        turbine.level_deg[LEARNING] += pull_deg / min(turbine.level_slots, _LEVEL_MEMORY_SLOTS)
+        # The first alignment may have been made in fickle wind, and be tens of degrees out.
+        settling = turbine.experience_slots < WARM_UP_SLOTS and abs(error_deg) < _FIRST_ERROR_DEG
+        slots = min(turbine.level_slots, _LEVEL_MEMORY_SLOTS)
+        turbine.level_deg[LEARNING] += (error_deg if settling else pull_deg) / slots
     if turbine.level_slots == SETTLED_SLOTS:
         turbine.settled_level_deg = mean_deg(turbine)
 

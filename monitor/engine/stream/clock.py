@@ -14,13 +14,13 @@ _WAIT_PERIODS = 120
 _MAX_BATCH_PERIODS = 300
 
 
-@compiled(inner=True)
+@compiled
 def slot_of(time_us: int) -> int:
     """Slots are centred on the round times, so jitter cannot move such a sample to the next."""
     return (time_us + SLOT_US // 2) // SLOT_US
 
 
-@compiled(inner=True)
+@compiled
 def lead_us(clock: Record) -> int:
     """How far past a sample's time its neighbours must have reported before it is scored.
 
@@ -31,22 +31,22 @@ def lead_us(clock: Record) -> int:
     return int(min(clock.period_us, SLOT_US) // 2)
 
 
-@compiled(inner=True)
+@compiled
 def _reach_us(clock: Record) -> int:
     return int(max(3 * clock.period_us, 30 * SECOND_US))
 
 
-@compiled(inner=True)
+@compiled
 def is_ahead(site: Record, clock: Record) -> bool:
     return bool(clock.latest_us > site.time_us + _reach_us(clock))
 
 
-@compiled(inner=True)
+@compiled
 def _batch_us(clock: Record) -> int:
     return int(min(clock.batch_us, _MAX_BATCH_PERIODS * clock.period_us))
 
 
-@compiled(inner=True)
+@compiled
 def note_arrival(site: Record, clocks: Table, index: int, time_us: int, batch_us: int) -> None:
     clock = clocks[index]
     step_us = time_us - clock.latest_us
@@ -70,7 +70,7 @@ def note_arrival(site: Record, clocks: Table, index: int, time_us: int, batch_us
         site.ahead_run = 0
 
 
-@compiled(inner=True)
+@compiled
 def _consider_leap(site: Record, clocks: Table, time_us: int, in_sequence: bool) -> None:
     site.ahead_from_us = min(site.ahead_from_us, time_us) if site.ahead_run else time_us
     site.ahead_run += 1
@@ -99,7 +99,7 @@ def _consider_leap(site: Record, clocks: Table, time_us: int, in_sequence: bool)
     site.ahead_run = 0
 
 
-@compiled(inner=True)
+@compiled
 def complete_until_us(site: Record, clocks: Table) -> int:
     """The time up to which no awaited turbine is expected to send more."""
     until_us = _ENDLESS_US
@@ -111,7 +111,7 @@ def complete_until_us(site: Record, clocks: Table) -> int:
     return int(site.time_us if until_us == _ENDLESS_US else until_us)
 
 
-@compiled(inner=True)
+@compiled
 def first_held_us(clocks: Table) -> int:
     first_us = _ENDLESS_US
     for index in range(len(clocks)):
@@ -120,7 +120,7 @@ def first_held_us(clocks: Table) -> int:
     return first_us
 
 
-@compiled(inner=True)
+@compiled
 def all_have_had_time_to_join(site: Record, clocks: Table) -> bool:
     patience_us = 0
     for index in range(len(clocks)):
@@ -129,7 +129,7 @@ def all_have_had_time_to_join(site: Record, clocks: Table) -> bool:
     return bool(patience_us and site.time_us >= first_held_us(clocks) + patience_us)
 
 
-@compiled(inner=True)
+@compiled
 def silent_after_us(site: Record, period_us: int) -> int:
     return int(max(site.silent_after_us, site.silent_after_periods * (period_us or SLOT_US)))
 

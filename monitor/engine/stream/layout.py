@@ -172,6 +172,7 @@ TURBINE = _record(
     ("erratic", "?"),
     ("noisy", "?"),
     ("displaced", "?"),
+    ("drifting", "?"),
     ("shift_deg", "f8"),
     ("shift_slots", "i8"),
     ("true_from_mps", "f8"),

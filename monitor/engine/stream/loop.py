@@ -56,7 +56,7 @@ def run(
     return counts
 
 
-@compiled(inner=True)
+@compiled
 def _release(
     site: Record, clocks: Table, turbines: Table, cutoffs: tuple[Floats, Floats], scores: Table
 ) -> None:

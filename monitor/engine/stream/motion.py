@@ -29,12 +29,12 @@ def resolution_deg(turbine: Record) -> float:
     )
 
 
-@compiled(inner=True)
+@compiled
 def may_be_stuck(turbine: Record) -> bool:
     return bool(turbine.stuck or (turbine.still_slots >= 3 and resolution_deg(turbine) <= FINE_DEG))
 
 
-@compiled(inner=True)
+@compiled
 def follow(turbine: Record, time_us: int, direction_deg: float, speed_mps: float) -> None:
     """Note how a sample differs from the one before."""
     turbine.slot_speed_changed |= speed_mps != turbine.last_speed_mps
@@ -54,14 +54,14 @@ def follow(turbine: Record, time_us: int, direction_deg: float, speed_mps: float
         turbine.slot_step_deg = angles.difference(direction_deg, turbine.last_direction_deg)
 
 
-@compiled(inner=True)
+@compiled
 def is_thrown(turbine: Record, direction_deg: float) -> bool:
     """Whether a sample is far from the last one that was not."""
     limit_deg = max(SPIKE_DEG, 2.2 * resolution_deg(turbine))
     return angles.distance(direction_deg, turbine.kept_deg) > limit_deg
 
 
-@compiled(inner=True)
+@compiled
 def count_spikes(turbine: Record, direction_deg: float, outlying_deg: float) -> None:
     """A spike is an outlier that is thrown far, after which the signal comes back.
 
@@ -88,19 +88,19 @@ def count_spikes(turbine: Record, direction_deg: float, outlying_deg: float) -> 
     _keep(turbine, direction_deg)
 
 
-@compiled(inner=True)
+@compiled
 def conviction(turbine: Record, jump_deg: float) -> float:
     """In restless air a jump says little: 0 at three times the steps around it, 1 at seven."""
     return float(min(max((jump_deg / turbine.restless_deg - 3.0) / 4.0, 0.0), 1.0))
 
 
-@compiled(inner=True)
+@compiled
 def _keep(turbine: Record, direction_deg: float) -> None:
     turbine.kept_deg, turbine.thrown_run = direction_deg, 0
     turbine.thrown_weight = turbine.thrown_deg = 0.0
 
 
-@compiled(inner=True)
+@compiled
 def close_slot(turbine: Record, operating: bool) -> None:
     if turbine.slot_moved:
         if not turbine.stuck:
@@ -139,7 +139,7 @@ def close_slot(turbine: Record, operating: bool) -> None:
             turbine.usual_step_cmad_deg += change_deg / slots
 
 
-@compiled(inner=True)
+@compiled
 def compare_stillness(turbine: Record, reference_deg: float) -> None:
     """Count the slots in which the wind has turned well away from a signal that has not moved."""
     if turbine.still_slots and math.isnan(turbine.still_reference_deg):

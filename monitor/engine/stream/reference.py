@@ -16,13 +16,13 @@ _KNOWN_SHIFT_SLOTS = 12
 _DISPUTE_DEG = 30.0
 
 
-@compiled(inner=True)
+@compiled
 def reads_true(turbine: Record, speed_mps: float) -> bool:
     """False at the speeds that an open speed bias spoils."""
     return bool(turbine.true_from_mps <= speed_mps <= turbine.true_to_mps)
 
 
-@compiled(inner=True)
+@compiled
 def is_fit(turbine: Record, speed_mps: float) -> bool:
     """Whether the neighbours may be judged against this turbine."""
     if turbine.displaced and turbine.shift_slots < _KNOWN_SHIFT_SLOTS:
@@ -32,7 +32,7 @@ def is_fit(turbine: Record, speed_mps: float) -> bool:
     return bool(turbine.aligned) and reads_true(turbine, speed_mps)
 
 
-@compiled(inner=True)
+@compiled
 def consensus_deg(site: Record, count: int, own_deg: float) -> float:
     """The circular median of the first `count` of `site.votes_deg`, or NaN if they are too few."""
     if count < MIN_NEIGHBOURS:
@@ -59,7 +59,7 @@ def consensus_deg(site: Record, count: int, own_deg: float) -> float:
     return best_deg if nearer else second_deg
 
 
-@compiled(inner=True)
+@compiled
 def at_time_deg(site: Record, turbines: Table, index: int, until_us: int, own_deg: float) -> float:
     """The consensus of the neighbours' last samples up to a time."""
     turbine, count = turbines[index], 0
@@ -79,7 +79,7 @@ def at_time_deg(site: Record, turbines: Table, index: int, until_us: int, own_de
     return consensus_deg(site, count, own_deg)
 
 
-@compiled(inner=True)
+@compiled
 def in_slot_deg(
     site: Record, turbines: Table, index: int, at: int, own_deg: float
 ) -> tuple[float, int]:

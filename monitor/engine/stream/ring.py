@@ -6,13 +6,13 @@ from monitor.circular.core.jit import compiled
 from monitor.engine.stream.layout import RING_SAMPLES, Record
 
 
-@compiled(inner=True)
+@compiled
 def cell(turbine: Record, rank: int) -> int:
     """Where the sample of this rank is stored. Rank 0 is the oldest."""
     return int((turbine.ring_start + rank) & (RING_SAMPLES - 1))
 
 
-@compiled(inner=True)
+@compiled
 def count_until(turbine: Record, time_us: int) -> int:
     """How many samples are no later than this time."""
     rank: int = turbine.ring_count
@@ -21,7 +21,7 @@ def count_until(turbine: Record, time_us: int) -> int:
     return rank
 
 
-@compiled(inner=True)
+@compiled
 def insert(
     turbine: Record, rank: int, time_us: int, direction_deg: float, speed_mps: float, judgement: int
 ) -> int:
@@ -49,7 +49,7 @@ def insert(
     return at
 
 
-@compiled(inner=True)
+@compiled
 def set_held(site: Record, clock: Record, turbine: Record, held: int) -> None:
     site.held += held - clock.held
     clock.held = held

@@ -11,7 +11,7 @@ from monitor.engine.stream.clock import lead_us, slot_of
 from monitor.engine.stream.layout import Record
 
 
-@compiled(inner=True)
+@compiled
 def score_sample(
     site: Record,
     clock: Record,
@@ -70,7 +70,7 @@ def score_sample(
     site.scored += site.all_scores or score.von_mises_flag or score.kernel_flag
 
 
-@compiled(inner=True)
+@compiled
 def _judge(
     site: Record,
     turbines: Table,
@@ -133,7 +133,7 @@ def _judge(
         kernel_residual.learn(kernel, score.speed_mps, value_deg, calibrate)
 
 
-@compiled(inner=True)
+@compiled
 def _add_to_slot(turbine: Record, direction_deg: float, speed_mps: float, thrown: bool) -> None:
     turbine.slot_operating += 1
     turbine.slot_speed_sum_mps += speed_mps

@@ -28,7 +28,7 @@ SPIKE_SCORE = 2.6
 ALIGN_SLOTS = 18
 
 
-@compiled(inner=True)
+@compiled
 def reasons(site: Record, clock: Record, turbine: Record, operating: bool, compared: bool) -> int:
     found = 0
     silent = turbine.quiet_us >= clocks_of.silent_after_us(site, clock.period_us) + clock.batch_us

@@ -24,7 +24,7 @@ _LONELY_SLOTS = 6 * HOUR_SLOTS
 _FIT_LIMIT_DEG = 30.0
 
 
-@compiled(inner=True)
+@compiled
 def close_slot(site: Record, clocks: Table, turbines: Table) -> None:
     at = site.closed % HISTORY_SLOTS
     previous = site.closed_slots[(site.closed - 1) % HISTORY_SLOTS]
@@ -48,7 +48,7 @@ def close_slot(site: Record, clocks: Table, turbines: Table) -> None:
     site.slot_used = False
 
 
-@compiled(inner=True)
+@compiled
 def _sum_up(turbine: Record, at: int) -> None:
     operating = 2 * turbine.slot_operating > turbine.slot_samples
     if turbine.slot_samples:
@@ -79,7 +79,7 @@ def _sum_up(turbine: Record, at: int) -> None:
         turbine.slot_vector[part] = 0.0
 
 
-@compiled(inner=True)
+@compiled
 def _compare(site: Record, turbines: Table, index: int, at: int) -> bool:
     """Take the residual of an operating slot. False if there is none."""
     turbine = turbines[index]
@@ -121,14 +121,14 @@ def _compare(site: Record, turbines: Table, index: int, at: int) -> bool:
     return True
 
 
-@compiled(inner=True)
+@compiled
 def _push(turbine: Record, scale: int, values: Table, value_deg: float, slots: int) -> None:
     window.push(values, value_deg, 0)
     if 3 * slots * window.count(values) >= 2 * OFFSET_SLOTS[scale]:
         turbine.medians_deg[scale] = angles.difference(window.median_deg(values), 0.0)
 
 
-@compiled(inner=True)
+@compiled
 def _set_alone(site: Record, turbine: Record, alone: bool) -> None:
     if turbine.alone != alone and not site.published:
         von_mises.clear(turbine.von_mises[:], False)
