@@ -27,10 +27,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 @overload
 def compiled(function: _Function, /) -> _Function: ...
 @overload
-def compiled(
-    *, inner: bool = False, allocates: bool = False
-) -> Callable[[_Function], _Function]: ...
-def compiled(function: Any = None, /, *, inner: bool = False, allocates: bool = False) -> Any:
+def compiled(*, allocates: bool) -> Callable[[_Function], _Function]: ...
+def compiled(function: Any = None, /, *, allocates: bool = False) -> Any:
     """Compile a function on first use. Division by zero gives inf or NaN, as in NumPy.
 
     `allocates` is for one that makes or returns an array. The others skip reference counting.
