@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -164,3 +166,9 @@ def test_an_empty_file_and_a_missing_one(load, tmp_path):
     assert load("") == Settings()
     with pytest.raises(UserError, match=r"absent\.toml: No such file"):
         load_settings(tmp_path / "absent.toml")
+
+
+def test_reading_settings_imports_nothing_heavy():
+    code = "import sys, monitor.config; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "numba", "scipy", "river", "duckdb", "paho"} & set(modules)

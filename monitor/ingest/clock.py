@@ -4,7 +4,7 @@ import zlib
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from monitor.engine.times import MINUTE_US, SECOND_US, rfc3339, to_us
+from monitor.engine.times import SECOND_US, rfc3339, to_us
 from monitor.ingest.decoded import Reason, Unusable, quote
 from monitor.ingest.settings import TIME_FORMATS, SourceSettings
 from monitor.ingest.state import Entry, StateTable
@@ -12,8 +12,6 @@ from monitor.ingest.zones import parse_zone
 
 # A day short of the year 10000, so that every time can be shown in every zone.
 END_US = to_us(datetime(9999, 12, 31, tzinfo=UTC))
-# How far ahead of the time of receipt a clock may be.
-MAX_AHEAD_US = 10 * MINUTE_US
 
 _NS_PER_UNIT = {"unix_s": 10**9, "unix_ms": 10**6, "unix_us": 10**3, "unix_ns": 1}
 # As seconds this is the year 5138, and as milliseconds 1973: the units cannot be confused.

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import force_setattr
 
+from monitor.engine.limits import FUTURE_TOLERANCE_US
 from monitor.engine.samples import Sample
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import HOUR_US, SECOND_US
 from monitor.ingest import patterns
-from monitor.ingest.clock import MAX_AHEAD_US
 from monitor.ingest.decoded import (
     MAX_ADDRESS_LENGTH,
     MAX_PAYLOAD_BYTES,
@@ -179,7 +179,7 @@ def _arrange(samples: list[Sample], received_us: int) -> None:
     by_turbine: dict[tuple[str, str], list[Sample]] = {}
     for sample in samples:
         # The engine refuses a sample from the future, so the site must not wait longer for it.
-        if sample.time_us <= received_us + MAX_AHEAD_US:
+        if sample.time_us <= received_us + FUTURE_TOLERANCE_US:
             by_turbine.setdefault((sample.site, sample.turbine), []).append(sample)
     for batch in by_turbine.values():
         span_us = batch[-1].time_us - batch[0].time_us

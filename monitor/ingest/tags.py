@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeAlias
 
+from monitor.engine.limits import FUTURE_TOLERANCE_US
 from monitor.ingest import patterns
-from monitor.ingest.clock import MAX_AHEAD_US
 from monitor.ingest.decoded import (
     MAX_ADDRESS_LENGTH,
     Decoded,
@@ -145,7 +145,7 @@ class TagReader(Reader):
         quantity = place[1]
         if retained:
             self.clock.check_retained(time_us, received_us)
-        if time_us is not None and time_us > received_us + MAX_AHEAD_US:
+        if time_us is not None and time_us > received_us + FUTURE_TOLERANCE_US:
             raise Unusable(Reason.FUTURE, refusal_advice("future"))
         value: float | None
         try:

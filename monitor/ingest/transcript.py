@@ -4,14 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from monitor.engine.limits import FUTURE_TOLERANCE_US, MAX_NACELLE_DEG, MAX_SPEED_MPS
 from monitor.engine.samples import Refusal, Sample, Signal
 from monitor.engine.times import rfc3339
-from monitor.ingest.clock import MAX_AHEAD_US as FUTURE_TOLERANCE_US
 from monitor.ingest.decoded import Blank, Decoded, refusal_advice
-from monitor.ingest.units import MAX_NACELLE_DEG
 from monitor.ingest.values import is_calm
 
-MAX_SPEED_MPS = 90.0
 _PAYLOAD_SHOWN = 300
 _LINES_A_MESSAGE = 8
 _RANGE_DEG = {

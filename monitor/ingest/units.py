@@ -3,6 +3,8 @@
 import math
 from typing import Literal, TypeAlias
 
+from monitor.engine.limits import MAX_NACELLE_DEG as MAX_NACELLE_DEG
+
 SpeedUnit: TypeAlias = Literal["m/s", "km/h", "mph", "knots"]
 # "signed_degrees" is an absolute direction from -180 to 180.
 AngleUnit: TypeAlias = Literal["degrees", "signed_degrees", "radians", "compass"]
@@ -19,8 +21,6 @@ KW_PER_UNIT: dict[str, float] = {"W": 0.001, "kW": 1.0, "MW": 1000.0}
 
 _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 COMPASS_DEG = {point: 22.5 * index for index, point in enumerate(_POINTS.split())}
-
-MAX_NACELLE_DEG = 900.0
 
 
 def nacelle_plus_vane_deg(nacelle_deg: float, vane_deg: float) -> float | None:
