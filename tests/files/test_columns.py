@@ -53,6 +53,7 @@ def test_flags_name_columns_and_units_in_any_case(read):
         ("speed,wind_dir_1,wind_dir_2", {}, "'wind_dir_1' or 'wind_dir_2'.*--direction-column"),
         ("speed,wind_direction,Wind Dir (°)", {}, "could be .* or .*--direction-column"),
         ("wspd_arith_mean,wspd_vec_mean,wdir_vec_mean", {}, "could be .*--speed-column"),
+        ("speed,Direction A,Direction B,Ya_avg", {}, "'Direction A' or 'Direction B'"),
         ("speed,dir,dir", {}, "2 columns are named 'dir'"),
         ("speed,a,b", {}, "no direction column.*--direction-column.*'time', 'speed', 'a', 'b'"),
         ("speed,dir,b", {"power_column": "watt"}, "no column is named 'watt'"),
@@ -129,6 +130,11 @@ def test_a_wide_table_has_units_for_each_column_and_tells_who_is_left_out(read):
     result = one_row(read, "A_ws (km/h),A_dir,B_ws (m/s),B_dir,C_dir", "36,1,8,2,3")
     assert values(result) == [("A", 10, 1), ("B", 8, 2)]
     assert "'C' is left out" in result.reading
+
+
+def test_turbines_in_merged_cells_above_the_header(read):
+    result = read(f",A,,B,\ntime,speed,dir,speed,dir\n{TIME},7,1,8,2\n")
+    assert values(result) == [("A", 7, 1), ("B", 8, 2)]
 
 
 def test_one_speed_can_serve_a_wide_table(read):

@@ -1,5 +1,6 @@
 import gzip
 import math
+import random
 
 import pytest
 
@@ -35,7 +36,7 @@ def test_skipped_rows_are_counted_by_reason_with_their_true_lines(read):
     assert result.column("direction_deg") == [1, 8, 9]
     assert result.skipped == {
         "the speed is not a number": [9],
-        "a quote is not closed": [10],
+        "a stray quote": [10],
         "the direction is a missing-value code": [11],
         "more cells than the header has": [12],
         "the turbine name is empty": [13],
@@ -43,6 +44,22 @@ def test_skipped_rows_are_counted_by_reason_with_their_true_lines(read):
         "only the power, which is not a number": [15],
         "the time cannot be read": [17],
     }
+
+
+def test_notes_under_an_empty_heading_are_ignored(read):
+    result = read("time,speed,direction,\n23 Jan 2016 12:00,-,-,\n23 Jan 2016 12:10,7,1,iced\n")
+    assert (len(result.samples), result.skipped) == (2, {})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_stray_quote_swallows_another_row(read, seed):
+    rng = random.Random(seed)
+    junk = ["".join(rng.choices('"" ,x', k=rng.randrange(6))) for _ in range(60)]
+    lines = [HEADER]
+    for minute, note in enumerate(junk):
+        lines.append(f"2016-01-23 11:{minute:02},A,7,1,5,{note}\n")
+        lines += [f"2016-01-23 12:{minute:02},B,7,2,5,\n"] * 51
+    assert read("".join(lines)).column("turbine").count("B") == 60 * 51
 
 
 def test_missing_values_go_on_as_nan_and_no_angle_is_wrapped(read):
@@ -147,6 +164,7 @@ def test_files_that_follow_one_another_may_be_one_turbine(read):
         (HEADER, "only a header"),
         (table("A,x,1"), "no usable rows. 1 row: the speed is not a number, such as 'x' .line 2"),
         (b"PK\x03\x04...", "workbook"),
+        (HEADER.encode("utf-16-le"), "byte order mark"),
         (b"PAR1 and no more", "cannot be read"),
         (gzip.compress(table("A,7,1").encode())[:-9], "cut short"),
         (bytes(range(256)) * 9, "neither Parquet nor text"),

@@ -85,11 +85,12 @@ class Column:
             ):
                 return note
         found = meaning(self.name) or next(iter(wide_meanings(self.name).values()), None)
-        if found and found.unit:
-            return found.unit
-        if suffix := re.search(f"[ _]({_UNIT}|m/s|km/h)$", self.name.casefold()):
-            return suffix[1]
-        return self.unit_below.strip("-()[] ")
+        if found:
+            unit = found.unit
+        else:
+            suffix = re.search(f"[ _]({_UNIT}|m/s|km/h)$", self.name.casefold())
+            unit = suffix[1] if suffix else ""
+        return unit or self.unit_below.strip("-()[] ")
 
 
 def _fold(text: str) -> str:

@@ -59,6 +59,10 @@ def find_layout(columns: list[Column], settings: FileSettings) -> Layout:
     has_pattern = any(_pattern(settings, role) for role in _VALUE_ROLES)
     looks_wide = "turbine" not in keys and not named_long and len(complete) > has_long
     if not (has_pattern or looks_wide):
+        # Do not fall back on a poorer signal where there are several columns like "Direction A".
+        like_directions = [column for each in wide.values() for column in each["direction"]]
+        if not found["direction"] and len(like_directions) > 1:
+            found["direction"] = like_directions
         signal = _signal(found, settings)
         required: list[Role] = ["speed", *SIGNAL_ANGLES[signal]]
         return Layout(keys, signal, {None: choose(found, required, ["power", "quality"], columns)})
@@ -124,7 +128,10 @@ def choose(
                 )
             case [_, *_] as several:
                 names = " or ".join(repr(column.name) for column in several[:_MOST_NAMES_SHOWN])
-                raise UserError(f"the {role} column could be {names}; choose with --{role}-column")
+                advice = f"choose with --{role}-column"
+                if role in ANGLES:
+                    advice += ", or read them all with a pattern such as '{turbine}_dir'"
+                raise UserError(f"the {role} column could be {names}; {advice}")
     return chosen
 
 

@@ -7,11 +7,12 @@ import gzip
 import io
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice, tee, zip_longest
+from itertools import accumulate, chain, islice, repeat, tee, zip_longest
 from pathlib import Path
 from typing import IO, cast
 
@@ -67,20 +68,27 @@ class TextTable:
     def _numbered(self, lines: Iterator[str]) -> Iterator[str]:
         """Put its line number before each row, since DuckDB does not keep them."""
         gap = self.delimiter
+        # A line whose quotes all open at the start of a cell and close at its end.
+        opening = rf'(?:^|(?<=[{gap}"])|(?<=[{gap}] ))"'
+        well_quoted = re.compile(rf'[^"]*+(?:{opening}[^"]*+"(?=[{gap}"\n]|$)[^"]*+)*+')
         (rows,) = tee(islice(enumerate(lines, 1), self.first_data_line - 1, None), 1)
         for number, line in rows:
             if len(line) >= MAX_LINE_LENGTH:
                 raise UserError(f"line {number} is longer than {MAX_LINE_LENGTH:,} characters")
-            if '"' in line and line.count('"') % 2:
+            if '"' in line and not well_quoted.fullmatch(line):
                 # Either a cell holds a line break, or this quote would swallow the next rows.
                 ahead = (text for _, text in islice(tee(rows)[1], _MAX_LINES_IN_A_CELL))
-                reader = csv.reader(chain([line], ahead), delimiter=gap, strict=True)
+                reader = csv.reader(
+                    chain([line], ahead), delimiter=gap, strict=True, skipinitialspace=True
+                )
                 try:
-                    next(reader)
+                    cells = next(reader)
                 except csv.Error:
-                    yield f"{number}{gap}a quote is not closed\n"
+                    yield f"{number}{gap}a stray quote\n"
                     continue
-                line += "".join(text for _, text in islice(rows, reader.line_num - 1))
+                for _ in range(reader.line_num - 1):
+                    next(rows)
+                line = gap.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"
             yield f"{number}{gap}{gap}{line}"
 
 
@@ -173,6 +181,8 @@ def _open_text(path: Path, settings: FileSettings) -> TextTable:
         raise UserError(f"neither Parquet nor text in {ENCODINGS}")
     with _lines(path, encoding) as lines:
         head = list(islice(lines, MAX_HEADER_LINE + 3))
+    if head and head[0].count("\0") > len(head[0]) / 3:
+        raise UserError("binary data, or UTF-16 without a byte order mark; save it as UTF-8")
     splits = {delimiter: _split(head, delimiter) for delimiter in _DELIMITERS}
     if not splits[","]:
         raise UserError("the file is empty")
@@ -190,16 +200,19 @@ def _open_text(path: Path, settings: FileSettings) -> TextTable:
     _, delimiter, position = max(ranked, key=lambda candidate: candidate[0])
     rows = splits[delimiter]
     last_line, names = rows[position]
+    if position:
+        names = _with_groups(names, rows[position - 1][1])
     units: list[str] = []
     for line, cells in rows[position + 1 : position + 3]:
-        if _is_data(cells) or not any(_NOTE_BELOW_HEADER.fullmatch(c.casefold()) for c in cells):
+        is_note = any(_NOTE_BELOW_HEADER.fullmatch(cell.casefold()) for cell in cells)
+        if not is_note or _is_data(cells) or re.search(r"\d:\d\d", "".join(cells)):
             break
         last_line, units = line, units or cells[: len(names)]
     columns = [
         Column(index, name, unit)
         for index, (name, unit) in enumerate(zip_longest(names, units, fillvalue=""))
     ]
-    preamble = [cells for _, cells in rows[:position]]
+    preamble = [[cell for cell in cells if cell] for _, cells in rows[:position]]
     return TextTable(path, columns, preamble, encoding, delimiter, last_line + 1)
 
 
@@ -210,15 +223,27 @@ def _split(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
     rows = []
     try:
         for row in reader:
-            cells = [" ".join(cell.split()) for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
+            if any(cells := [" ".join(cell.split()) for cell in row]):
                 rows.append((reader.line_num, cells))
     except csv.Error:
         # With the wrong delimiter, a whole line can be one cell and pass the limit on its size.
         rows.append((reader.line_num, ["0"]))
     return rows
+
+
+def _with_groups(names: list[str], above: list[str]) -> list[str]:
+    """Tell repeated names apart by the merged cells above them, if that is what those are.
+
+    >>> _with_groups(["time", "ws", "wd", "ws", "wd"], ["", "T1", "", "T2", ""])
+    ['time', 'T1 ws', 'T1 wd', 'T2 ws', 'T2 wd']
+    """
+    counts = Counter(filter(None, names))
+    groups: Iterator[str] = accumulate(chain(above, repeat("")), lambda left, cell: cell or left)
+    joined = [
+        f"{group} {name}" if counts[name] > 1 else name
+        for name, group in zip(names, groups, strict=False)
+    ]
+    return joined if len(set(filter(None, joined))) == counts.total() else names
 
 
 def _is_data(cells: list[str]) -> bool:
@@ -227,7 +252,7 @@ def _is_data(cells: list[str]) -> bool:
 
 def _header_candidates(
     rows: list[list[str]], settings: FileSettings
-) -> Iterator[tuple[int, tuple[int, int]]]:
+) -> Iterator[tuple[int, tuple[int, ...]]]:
     """Rows that could be the header, ranked by the roles that they name and then by width."""
     wanted = {role: name for role in ROLES if (name := getattr(settings, f"{role}_column"))}
     above_data = True
@@ -243,4 +268,4 @@ def _header_candidates(
             if any(turbine_in(w, name) for w in words) if is_pattern else named(columns, name):
                 roles.add(role)
         if above_data or len(roles) > 1 or (roles and len(words) == len(cells)):
-            yield position, (len(roles), len(cells))
+            yield position, (len(roles), len(cells), -cells.count(""))
