@@ -38,9 +38,10 @@ class Cost(NamedTuple):
 
 
 def measure(quick: bool) -> list[Row]:
-    singles = excerpt_messages(SITES)[: 20_000 if quick else None]
+    sites = SITES[:1] if quick else SITES
+    singles = excerpt_messages(sites)
     stream = singles[: PACE_PER_S * (5 if quick else 15)]
-    arrays = excerpt_messages(SITES, per_message=100)
+    arrays = excerpt_messages(sites, per_message=100)
     samples_per_array = sum(len(json.loads(payload)) for _, payload in arrays) / len(arrays)
     jobs = {
         "bare": lambda: _cost(_bare, singles),

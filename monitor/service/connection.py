@@ -136,8 +136,7 @@ class Connection:
 
     def acknowledge(self, messages: list[Received]) -> None:
         ids = [one.packet_id for one in messages if one.packet_id and one.connection == self.number]
-        for packet_id in ids:
-            self._client.ack(packet_id, 1)
+        self._client.ack_all(ids)
         self._inbox.acknowledged(len(ids))
         self._client.wire.flush()
 

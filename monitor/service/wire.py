@@ -16,6 +16,9 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import MQTTErrorCode
 
 _CHUNK_BYTES = 64 * 1024
+# These packets are the same in MQTT 3.1.1 and 5.
+_PINGREQ = b"\xc0\x00"
+_PUBACK = b"\x40\x02"
 _NOT_NOW = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
@@ -92,7 +95,10 @@ class WireClient(Client):
     on_pong: Callable[[], None]
 
     def ping(self) -> None:
-        self.wire.send(b"\xc0\x00")
+        self.wire.send(_PINGREQ)
+
+    def ack_all(self, packet_ids: list[int]) -> None:
+        self.wire.send(b"".join([_PUBACK + packet_id.to_bytes(2) for packet_id in packet_ids]))
 
     def _create_socket(self) -> Any:
         real: Any = super()._create_socket()
