@@ -3,7 +3,7 @@
 import math
 from typing import Literal, TypeAlias
 
-from monitor.engine.limits import MAX_NACELLE_DEG as MAX_NACELLE_DEG
+from monitor.engine.limits import MAX_NACELLE_DEG
 
 SpeedUnit: TypeAlias = Literal["m/s", "km/h", "mph", "knots"]
 # "signed_degrees" is an absolute direction from -180 to 180.

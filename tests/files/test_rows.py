@@ -115,7 +115,7 @@ def test_a_name_with_an_accent_far_into_the_file(read, encoding, end):
 
 
 def test_names_stay_text_and_compare_as_people_see_them(read):
-    result = read(table("007,7,1", "e\u0301,7,1", " é ,7,1", "a'); --,7,1", "A\0\0,7,1"))
+    result = read(table("007,7,1", "e\u0301,7,1", " é ,7,1", "a');\u00a0--,7,1", "A\0\0,7,1"))
     assert result.column("turbine") == ["007", "é", "é", "a'); --", "A"]
 
 

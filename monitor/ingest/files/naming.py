@@ -32,8 +32,8 @@ def number_names(
     unusable = []
     for key in database.sql(written).fetchall():
         file = files[key[0]]
-        site = unicodedata.normalize("NFC", key[1] or settings.site or file.site or DEFAULT_SITE)
-        turbine = unicodedata.normalize("NFC", own_turbines.get(file.path, key[2]))
+        site = _as_seen(key[1] or settings.site or file.site or DEFAULT_SITE)
+        turbine = _as_seen(own_turbines.get(file.path, key[2]))
         if problem := name_problem(site):
             unusable.append((*key, None, None, f"the site name {problem}: {site}"))
         elif problem := name_problem(turbine):
@@ -52,6 +52,11 @@ def number_names(
     usable = [(*key, *numbers[names], None) for key, names in resolved.items()]
     create_lookup(database, "names", columns, [*usable, *unusable])
     return turbines
+
+
+def _as_seen(name: str) -> str:
+    """One form for names that look the same."""
+    return re.sub("[\u00a0\u202f]", " ", unicodedata.normalize("NFC", name))
 
 
 def _turbines_of_whole_files(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from monitor.engine.limits import MAX_NACELLE_DEG
 from monitor.errors import UserError
 from monitor.ingest import units
 from monitor.ingest.files.columns import ANGLES, Column, Role
@@ -146,9 +147,7 @@ def angle_sql(roles: Sequence[Role], settings: FileSettings) -> tuple[str, str |
     angles = [role for role in roles if role in ANGLES]
     if len(angles) == 2:
         total = "nacelle_value + vane_value"
-        outside = (
-            f"abs(nacelle_value) > {units.MAX_NACELLE_DEG} OR vane_value NOT BETWEEN -180 AND 360"
-        )
+        outside = f"abs(nacelle_value) > {MAX_NACELLE_DEG} OR vane_value NOT BETWEEN -180 AND 360"
         return f"fmod(fmod({total}, 360), 360)", f"({outside}) AND NOT isnan({total})"
     angle = f"{angles[0]}_value"
     if angles == ["direction"] and settings.direction_unit == "signed_degrees":
