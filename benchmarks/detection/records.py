@@ -22,6 +22,11 @@ def at(time: str) -> int:
     return to_us(datetime.fromisoformat(f"{time}+00:00"))
 
 
+HEALTHY_END_US = at("2015-06-01T00:00")
+# The defaults were tuned on the time before this.
+YEAR_END_US = at("2015-01-01T00:00")
+
+
 @dataclass(frozen=True)
 class History:
     """The three tables are [time, turbine], with NaN where a value is missing."""
@@ -35,6 +40,12 @@ class History:
     @property
     def operating(self) -> np.ndarray:
         return (self.speed_mps >= OPERATING_MPS) & (self.power_kw > 0)
+
+    @property
+    def usable_direction_deg(self) -> np.ndarray:
+        """What a baseline is given: NaN in light wind, and where power shows a stopped turbine."""
+        usable = (self.speed_mps >= OPERATING_MPS) & ~(self.power_kw <= 0)
+        return np.where(usable, self.direction_deg, np.nan)
 
     def row(self, time_us: int) -> int:
         return int(np.searchsorted(self.time_us, time_us))
@@ -66,6 +77,12 @@ class Alarm(NamedTuple):
 @functools.cache
 def la_haute_borne_history() -> History:
     return read_history(la_haute_borne.csv_path())
+
+
+@functools.cache
+def healthy() -> History:
+    history = la_haute_borne_history()
+    return history.rows(0, history.row(HEALTHY_END_US))
 
 
 def read_history(path: Path) -> History:

@@ -84,6 +84,15 @@ class Outcome:
     blamed_another: bool
 
 
+def share(values: list[bool | None]) -> float:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else float("nan")
+
+
+def caught(outcomes: list[Outcome]) -> float:
+    return share([outcome.delay_hours is not None for outcome in outcomes])
+
+
 @dataclass(frozen=True)
 class Trial:
     fault: Fault
@@ -102,11 +111,8 @@ class Trial:
             delay_hours = operating_hours(
                 self.history, self.turbine, self.onset_us, right[0].time_us
             )
-        named = not own or own[0].kind is not None
         first_right = bool(own) and own[0].kind in self.fault.kinds
-        return Outcome(
-            self.onset_us, delay_hours, first_right if named else None, len(after) > len(own)
-        )
+        return Outcome(self.onset_us, delay_hours, first_right, len(after) > len(own))
 
 
 def operating_hours(history: History, turbine: str, from_us: int, to_us: int) -> float:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from benchmarks.detection.detector import Detector
 from benchmarks.detection.records import Alarm, History
 from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
@@ -26,3 +27,6 @@ def alarms(history: History) -> list[Alarm]:
         latest[alert.incident] = alarm
         result.append(alarm)
     return result
+
+
+VANEWATCH = Detector("vanewatch", alarms, names_faults=True)

@@ -1,0 +1,86 @@
+"""The tables of the data as recorded: false alarms, the real faults and flag rates."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.detection import records, vanewatch
+from benchmarks.detection.detector import Detector, moved_to_onset
+from benchmarks.detection.records import HEALTHY_END_US, YEAR_END_US, Alarm, History, at, healthy
+from benchmarks.detection.table import Table
+from benchmarks.detection.trials import operating_hours
+from monitor.engine.results import Judgement
+from monitor.engine.settings import DetectionSettings
+
+# Model-labelled, by comparing the turbines.
+REAL_FAULTS = (("R80790", at("2015-06-09T06:20")), ("R80711", at("2015-11-27T09:10")))
+
+
+def record_table(table: Table, detectors: list[Detector], other: Path | None) -> None:
+    history = records.la_haute_borne_history()
+    table.head("On the data as recorded", [detector.name for detector in detectors])
+
+    def count_row(name, most, alarm_lists, keep=lambda _: True):
+        counts = [
+            None if alarms is None else sum(a.time_us == a.fired_us and keep(a) for a in alarms)
+            for alarms in alarm_lists
+        ]
+        cells = ["-" if count is None else str(count) for count in counts]
+        met = None if most is None else counts[0] <= most
+        table.row(name, "" if most is None else f"{most} at most", cells, met)
+
+    quiet = [detector.alarms(healthy()) for detector in detectors]
+    count_row("Incidents in the healthy period", 5, quiet)
+    count_row("Those in 2015", None, quiet, lambda alarm: alarm.time_us >= YEAR_END_US)
+    count_row(
+        "The same without power", 11, [d.alarms(healthy().without_power()) for d in detectors]
+    )
+    if other:
+        lone = records.read_history(other)
+        lists = [None if one.needs_neighbours else one.alarms(lone) for one in detectors]
+        count_row(f"Incidents in {other.name}", 3, lists)
+
+    whole = [detector.alarms(history) for detector in detectors]
+    for turbine, onset_us in REAL_FAULTS:
+        delays = [_delay_hours(alarms, history, turbine, onset_us) for alarms in whole]
+        cells = [
+            _hindsight_cell(alarms, history, turbine, onset_us)
+            if detector.hindsight
+            else ("missed" if np.isinf(delay) else f"{delay:.1f} h")
+            for detector, alarms, delay in zip(detectors, whole, delays, strict=True)
+        ]
+        table.row(f"Real fault of {turbine}", "2 h", cells, delays[0] <= 2)
+    faulty = {turbine for turbine, _ in REAL_FAULTS}
+    count_row(
+        "Incidents on the other two from June 2015",
+        1,
+        whole,
+        lambda alarm: alarm.turbine not in faulty and alarm.time_us >= HEALTHY_END_US,
+    )
+
+
+def _delay_hours(alarms: list[Alarm], history: History, turbine: str, onset_us: int) -> float:
+    own = [a for a in alarms if a.turbine == turbine and a.kind in ("offset", None)]
+    times_us = [alarm.time_us for alarm in own if alarm.fired_us >= onset_us]
+    return operating_hours(history, turbine, onset_us, min(times_us)) if times_us else np.inf
+
+
+def _hindsight_cell(alarms: list[Alarm], history: History, turbine: str, onset_us: int) -> str:
+    moved = moved_to_onset(alarms, history, onset_us)
+    found = any(alarm.turbine == turbine and alarm.time_us == onset_us for alarm in moved)
+    return "found" if found else "missed"
+
+
+def flag_table(table: Table) -> None:
+    table.head("Healthy samples flagged", ["vanewatch", "as published"])
+    alpha = DetectionSettings().alpha
+    runs = [
+        vanewatch.run(healthy(), DetectionSettings(mode=mode), scores=True).scores
+        for mode in ("neighbours", "published")
+    ]
+    for name, column in (("von Mises", "von_mises_flag"), ("Kernel residual", "kernel_flag")):
+        rates = [scores[column][scores["judgement"] == Judgement.JUDGED].mean() for scores in runs]
+        target = f"{alpha / 2:.1%} to {2 * alpha:.0%}"
+        table.row(
+            name, target, [f"{rate:.2%}" for rate in rates], alpha / 2 <= rates[0] <= 2 * alpha
+        )
