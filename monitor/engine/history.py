@@ -44,6 +44,7 @@ class Subject:
         self.name = state.names[index]
         self.record: Record = state.turbines[index]
         self.notes = state.notes[index]
+        self.signal = self.notes.signal
 
     @property
     def now_us(self) -> int:

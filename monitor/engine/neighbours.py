@@ -1,5 +1,7 @@
 """Chooses each turbine's neighbours, and learns its first offset from them."""
 
+import math
+
 import numpy as np
 
 from monitor.engine.history import Integers, Subject, centre_deg
@@ -11,6 +13,8 @@ from monitor.engine.stream.screen import ALIGN_SLOTS
 # A review compares a turbine with this many others, in turn, however large the site.
 _CANDIDATES = 16
 _SLOTS = 3 * DAY_SLOTS
+# Slots in a row say much the same, so a ranking reads no more than this many of them.
+_RANKED_SLOTS = 108
 _LEAST_SHARED_SLOTS = ALIGN_SLOTS // 2
 # A newcomer must agree this much better than the neighbour that it replaces.
 _SWAP_GAIN = 0.8
@@ -22,8 +26,8 @@ _DISAGREEMENT_LIMIT_DEG = 30.0
 def review(state: SiteState, subjects: list[Subject]) -> None:
     """The subjects come in the order of their names, so that arrival order has no say."""
     names = state.names
-    by_name = sorted(range(len(names)), key=names.__getitem__)
-    comparable = state.turbines["signal"] != Signal.VANE
+    by_name = np.array(sorted(range(len(names)), key=names.__getitem__))
+    comparable = state.turbines["signal"] != Signal.VANE.value
     aligned = state.turbines["aligned"]
     newcomers = [one for one in subjects if comparable[one.index] and not aligned[one.index]]
     for subject in newcomers:
@@ -39,14 +43,15 @@ def review(state: SiteState, subjects: list[Subject]) -> None:
             subject.notes.neighbour_reviews += 1
 
 
-def _candidates(subject: Subject, by_name: list[int]) -> list[int]:
+def _candidates(subject: Subject, by_name: Integers) -> list[int]:
     """The next few aligned turbines, starting with the nearest by name, which often stand near."""
-    order = np.array(by_name)
-    distances = np.abs(np.arange(len(order)) - by_name.index(subject.index))
-    order = order[np.argsort(distances, kind="stable")[1:]]
+    distances = np.abs(np.arange(len(by_name)) - np.argmax(by_name == subject.index))
+    order = by_name[np.argsort(distances, kind="stable")[1:]]
     others = order[subject.state.turbines["aligned"][order]]
-    start = subject.notes.neighbour_reviews * _CANDIDATES if len(others) > _CANDIDATES else 0
-    indices: list[int] = np.roll(others, -start)[:_CANDIDATES].tolist()
+    if len(others) > _CANDIDATES:
+        start = subject.notes.neighbour_reviews * _CANDIDATES
+        others = others[np.arange(start, start + _CANDIDATES) % len(others)]
+    indices: list[int] = others.tolist()
     return indices
 
 
@@ -59,11 +64,14 @@ def _ranked(subject: Subject, others: list[int], shifted: bool) -> list[tuple[fl
     slots = _recent_slots(subject)
     if not others or len(slots) < _LEAST_SHARED_SLOTS:
         return []
-    own_deg = subject.directions_deg[slots]
+    slots = slots[:: math.ceil(len(slots) / _RANKED_SLOTS)]
+    turbines, cells = subject.state.turbines, subject.cells[slots]
+    directions_deg, shifts_deg = turbines["history_direction_deg"], turbines["history_shift_deg"]
+    own_deg = directions_deg[subject.index, cells]
     if shifted:
-        own_deg = own_deg - np.nan_to_num(subject.record["history_shift_deg"][subject.cells[slots]])
-    votes = np.array([subject.votes_deg(subject.state.turbines[other], slots) for other in others])
-    gaps = np.radians(own_deg - votes).astype(np.float32)
+        own_deg = own_deg - np.nan_to_num(shifts_deg[subject.index, cells])
+    table = np.ix_(others, cells)
+    gaps = np.radians(own_deg - directions_deg[table] + shifts_deg[table])
     shared = ~np.isnan(gaps)
     gaps[~shared] = 0.0
     means = np.arctan2(np.sin(gaps).sum(axis=1), (np.cos(gaps) * shared).sum(axis=1))

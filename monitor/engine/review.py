@@ -22,7 +22,7 @@ _SPEED_BIAS_READY_SLOTS = 4 * DAY_SLOTS
 def review(subject: Subject, desk: Desk, offsets: list[OffsetStep]) -> None:
     record = subject.record
     reasons = int(record["review"])
-    if record["signal"] != subject.notes.signal:
+    if int(record["signal"]) != subject.signal:
         # What was learned of another kind of signal is of no use.
         for key in list(desk.case.open):
             desk.resolve(key, "signal_changed")
@@ -59,7 +59,7 @@ def _review_bias(subject: Subject, desk: Desk, offsets: list[OffsetStep]) -> Non
     record, notes = subject.record, subject.notes
     slots = int(record["compared_slots"])
     found = step.find(subject)
-    if record["signal"] == Signal.DIRECTION and not record["erratic"]:
+    if subject.signal is Signal.DIRECTION and not record["erratic"]:
         doubtful = _review_speed_bias(subject, desk, offsets, found)
         found = None if doubtful else found
 

@@ -10,7 +10,7 @@ from monitor.engine.history import Subject
 from monitor.engine.incidents import Case, Desk
 from monitor.engine.results import SCORE, Alert, OffsetStep, Output, Refused
 from monitor.engine.review import review
-from monitor.engine.samples import SAMPLE, Refusal, Sample, SampleBlock, Signal, Table
+from monitor.engine.samples import SAMPLE, Refusal, Sample, SampleBlock, Signal, Table, as_rows
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.state import SiteState, cutoff_tables, reset_detectors
 from monitor.engine.stream import loop, screen
@@ -55,21 +55,7 @@ class Site:
 
     def feed(self, samples: Sequence[Sample], now_us: int) -> Output:
         """`now_us` is the wall time. It serves only to refuse samples from the future."""
-        names: dict[str, int] = {}
-        rows = [
-            (
-                names.setdefault(sample.turbine, len(names)),
-                sample.time_us,
-                sample.speed_mps,
-                sample.direction_deg,
-                sample.power_kw,
-                sample.signal,
-                sample.timed,
-                sample.batch_us,
-            )
-            for sample in samples
-        ]
-        return self._run(list(names), np.array(rows, SAMPLE), now_us)
+        return self._run(*as_rows(samples), now_us)
 
     def feed_block(self, block: SampleBlock, now_us: int) -> Output:
         # A read-only or strided array would be compiled for anew.
@@ -77,7 +63,7 @@ class Site:
 
     def _run(self, names: list[str], rows: Table, now_us: int, reviews: bool = True) -> Output:
         state = self._state
-        scores = np.empty(len(rows) + state.site["held"] + 1, SCORE)
+        scores = np.empty(len(rows) + int(state.site["held"]) + 1, SCORE)
         refusals = np.empty(len(rows), np.int64)
         output = Output(state.names, _NO_SCORES)
         indices = self._indices(names)

@@ -201,3 +201,12 @@ def test_a_vane_angle_is_not_compared_with_the_neighbours():
     site, output = run(farm)
     assert story(output.alerts) == [("T02", "stuck", "firing")]
     assert status_of(site, "T01").neighbours == []
+
+
+def test_a_frozen_link_that_has_never_sent_a_direction_stays_a_link_fault():
+    farm = make_farm(turbines=1, days=1)
+    farm.direction_deg[:] = np.nan
+    farm.speed_mps[:40], farm.speed_mps[40:] = 2.0, 2.5
+    alerts = alerts_of(farm)
+    assert alerts
+    assert {alert.evidence["cause"] for alert in alerts} == {"link"}

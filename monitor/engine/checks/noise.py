@@ -30,7 +30,7 @@ _STEP_CMAD_PER_SIGMA = 0.954
 def check(subject: Subject) -> Finding:
     record = subject.record
     step_deg, usual_deg = float(record["step_cmad_deg"]), float(record["usual_step_cmad_deg"])
-    if record["signal"] == Signal.NACELLE or record["stuck"]:
+    if subject.signal is Signal.NACELLE or record["stuck"]:
         return Finding(KEY, Verdict.UNKNOWN, "erratic")
     peers = [one for one in subject.neighbours if one["signal"] == record["signal"]]
     operating = np.flatnonzero(~np.isnan(subject.speeds_mps))

@@ -88,9 +88,12 @@ def _blamed_bias_deg(subject: Subject, biased: Integers, level_deg: float) -> fl
         slots = biased[-count:]
         if len(slots) < count:
             return None
+        off_deg = abs(_off_deg(subject, slots, level_deg))
+        if off_deg < limit_deg:
+            continue
         limit_deg = max(limit_deg, 1.3 * spread_deg(subject.residuals_deg[slots]))
         limit_deg *= step.roughness(subject) * (1.0 if subject.record["has_power"] else _NO_POWER)
-        if abs(_off_deg(subject, slots, level_deg)) >= limit_deg:
+        if off_deg >= limit_deg:
             blamed_deg = blamed_offset_deg(subject, slots, level_deg)
             if blamed_deg is not None and abs(blamed_deg) >= limit_deg:
                 return blamed_deg

@@ -8,6 +8,7 @@ import numpy as np
 from monitor.circular.core import angles
 from monitor.engine.checks.blame import blamed_offset_deg, onset_of
 from monitor.engine.history import Integers, Subject, centre_deg, median, signed, spread_deg
+from monitor.engine.state import neighbours_of
 from monitor.engine.stream import baseline, motion, screen
 from monitor.engine.stream.layout import DAY_SLOTS, HOUR_SLOTS, OFFSET_SLOTS, SECTORS
 
@@ -48,11 +49,13 @@ def find(subject: Subject) -> Step | None:
     if record["still_slots"] >= 3:
         return None
     for scale, median_deg in enumerate(record["medians_deg"].tolist()):
-        limit_deg = screen.offset_limit_deg(subject.state.site, scale)
+        limit_deg = screen.offset_limit_deg(scale, float(subject.state.settings.min_offset_deg))
+        if not abs(median_deg) > 0.8 * limit_deg:
+            continue
         ready = record["experience_slots"] >= _READY_SLOTS[scale] and (
             record["level_slots"] >= _LEVEL_SLOTS[scale] or record["displaced"]
         )
-        if ready and abs(median_deg) > 0.8 * limit_deg and (step := _at(subject, scale, limit_deg)):
+        if ready and (step := _at(subject, scale, limit_deg)):
             return step
     return None
 
@@ -135,10 +138,14 @@ def roughness(subject: Subject) -> float:
 
 def find_creep_deg(subject: Subject) -> float | None:
     """A drift so slow that the baseline has followed it, once it has added up to something."""
-    own_deg = baseline.creep_deg(subject.record)
-    others_deg = np.array([baseline.creep_deg(other) for other in subject.neighbours])
+    turbines = subject.state.turbines
+    own_deg = baseline.creep_deg(turbines, subject.index)
+    if math.isnan(own_deg) or subject.record["displaced"]:
+        return None
+    others = neighbours_of(subject.record)
+    others_deg = np.array([baseline.creep_deg(turbines, other) for other in others])
     gaps_deg = own_deg - others_deg[~np.isnan(others_deg)]
-    if len(gaps_deg) < 2 or subject.record["displaced"]:
+    if len(gaps_deg) < 2:
         return None
     beyond = np.abs(gaps_deg) > _CREEP_DEG
     return median(gaps_deg) if 2 * beyond.sum() > len(beyond) else None

@@ -37,13 +37,16 @@ def check(subject: Subject, open_since_us: int | None) -> Finding:
     # With every tag constant, wait the moment longer that it takes to blame the link.
     contradicted &= frozen_slots < still_slots - 1
     unmoved = open_since_us is not None and onset_us <= open_since_us
-    if link or contradicted or unmoved or still_slots >= _patience_slots(subject, resolution_deg):
+    still = contradicted or unmoved or still_slots >= _patience_slots(subject, resolution_deg)
+    # A sensor that has only been in calm air may never have given a direction.
+    has_direction = not np.isnan(record["still_at_deg"])
+    if link or (still and has_direction):
         evidence: Evidence = {
-            "cause": "link" if link else Signal(record["signal"]).name.lower(),
+            "cause": "link" if link else subject.signal.name.lower(),
             "direction_deg": round(float(record["still_at_deg"]), 1) % 360,
             "still_h": round(max(still_slots, frozen_slots) / HOUR_SLOTS, 1),
         }
-        if np.isnan(record["still_at_deg"]):
+        if not has_direction:
             del evidence["direction_deg"]
         return Finding(KEY, Verdict.BAD, "stuck", onset_us or subject.now_us, evidence, "critical")
     return Finding(KEY, Verdict.GOOD if coarse or still_slots < 3 else Verdict.SUSPECT, "stuck")
@@ -51,7 +54,7 @@ def check(subject: Subject, open_since_us: int | None) -> Finding:
 
 def _resolution_deg(subject: Subject) -> float | None:
     record, turbines = subject.record, subject.state.turbines
-    if record["resolution_deg"] or record["signal"] == Signal.NACELLE:
+    if record["resolution_deg"] or subject.signal is Signal.NACELLE:
         return motion.resolution_deg(record)
     alike_deg = turbines["resolution_deg"][turbines["signal"] == record["signal"]]
     return float(alike_deg.max()) or None
@@ -59,7 +62,7 @@ def _resolution_deg(subject: Subject) -> float | None:
 
 def _patience_slots(subject: Subject, resolution_deg: float | None) -> float:
     """How long the signal may rest when the neighbours do not contradict it."""
-    slots: float = _VANE_SLOTS if subject.record["signal"] == Signal.VANE else _FINE_SLOTS
+    slots: float = _VANE_SLOTS if subject.signal is Signal.VANE else _FINE_SLOTS
     if resolution_deg is None:
         slots = _NEVER_MOVED_SLOTS
     elif resolution_deg > motion.FINE_DEG:

@@ -8,6 +8,7 @@ import math
 
 from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
+from monitor.engine.samples import Table
 from monitor.engine.stream.layout import DAY_SLOTS, IN_USE, LEARNING, NEXT, SECTORS, Record
 
 # No offset is judged before a baseline has learned from this many slots.
@@ -114,8 +115,10 @@ def mean_deg(turbine: Record) -> float:
 
 
 @compiled
-def creep_deg(turbine: Record) -> float:
+def creep_deg(turbines: Table, index: int) -> float:
     """How far the baseline has moved since it settled. It follows a slow enough drift."""
+    # Python passes a table to compiled code ten times faster than it passes a record.
+    turbine = turbines[index]
     if turbine.level_slots < SETTLED_SLOTS:
         return math.nan
     return float(mean_deg(turbine) - turbine.settled_level_deg)

@@ -3,8 +3,6 @@
 The screen is a little more eager than the checks, which take their limits from here.
 """
 
-import math
-
 from monitor.circular.core.jit import compiled
 from monitor.engine.stream import clock as clocks_of
 from monitor.engine.stream.layout import (
@@ -57,12 +55,11 @@ def reasons(site: Record, clock: Record, turbine: Record, operating: bool, compa
         if daily or (hourly and (turbine.biased or contrast)):
             found |= BIAS
         for scale in range(len(OFFSET_SLOTS) if hourly else FIRST_HOURLY_SCALE):
-            median_deg = turbine.medians_deg[scale]
-            if not math.isnan(median_deg) and abs(median_deg) > 0.8 * offset_limit_deg(site, scale):
+            if abs(turbine.medians_deg[scale]) > 0.8 * offset_limit_deg(scale, site.min_offset_deg):
                 found |= BIAS
     return found
 
 
 @compiled
-def offset_limit_deg(site: Record, scale: int) -> float:
-    return float(max(OFFSET_LIMITS_DEG[scale], site.min_offset_deg))
+def offset_limit_deg(scale: int, min_offset_deg: float) -> float:
+    return max(OFFSET_LIMITS_DEG[scale], min_offset_deg)
