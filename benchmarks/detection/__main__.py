@@ -10,7 +10,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.detection.detector import Detector
-from benchmarks.detection.fault_tables import Runner, fault_table, small_offset_table
+from benchmarks.detection.fault_tables import (
+    Runner,
+    fault_table,
+    small_offset_table,
+    threshold_table,
+)
 from benchmarks.detection.record_tables import flag_table, record_table
 from benchmarks.detection.table import Table
 from benchmarks.detection.vanewatch import VANEWATCH
@@ -44,6 +49,7 @@ def main() -> None:
         fault_table(table, baselines, runner)
         if not arguments.quick:
             small_offset_table(runner)
+            threshold_table(runner)
     if table.missed:
         sys.exit(f"\nMissed: {'; '.join(table.missed)}")
 

@@ -2,7 +2,7 @@
 
 import functools
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from benchmarks.detection.detector import Detector
 from benchmarks.detection.records import YEAR_END_US, healthy
 from benchmarks.detection.table import Table, percent
 from benchmarks.detection.trials import FAULTS, Fault, Outcome, caught, make_trial, offset, share
-from benchmarks.detection.vanewatch import VANEWATCH
+from benchmarks.detection.vanewatch import VANEWATCH, alarms
+from monitor.engine.settings import DetectionSettings
 
 SMALL_OFFSETS_DEG = (4, 5, 6, 7, 8, 10, 15, 20)
+THRESHOLDS_DEG = (2.0, 2.5, 3.0, 4.0)
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Runner:
     def outcomes(self, detector: Detector, fault: Fault) -> list[Outcome]:
         if not detector.applies_to(fault):
             return []
-        count = self.trials if detector is VANEWATCH else self.baseline_trials
+        count = self.trials if detector.names_faults else self.baseline_trials
         seeds = range(self.first_seed, self.first_seed + count)
         return list(self.pool.map(functools.partial(_outcome, detector, fault), seeds))
 
@@ -73,3 +75,15 @@ def small_offset_table(runner: Runner) -> None:
         if caught(outcomes) >= 0.9:
             print(f"\nSmallest offset caught in nine trials of ten: {size_deg}° (aim: 5°).")
             break
+
+
+def threshold_table(runner: Runner) -> None:
+    """What a lower or higher `min_offset_deg` buys, and what it costs."""
+    print("\n| `min_offset_deg` | Incidents in the healthy period | 5° caught within 72 h |")
+    print("|---|---|---|")
+    for least_deg in THRESHOLDS_DEG:
+        settings = DetectionSettings(min_offset_deg=least_deg)
+        detector = replace(VANEWATCH, alarms=functools.partial(alarms, settings=settings))
+        incidents = sum(one.time_us == one.fired_us for one in detector.alarms(healthy()))
+        outcomes = runner.outcomes(detector, offset(5, 72, 0.9))
+        print(f"| {least_deg:g} | {incidents} | {percent(caught(outcomes))} |", flush=True)

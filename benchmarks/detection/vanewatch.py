@@ -15,10 +15,10 @@ def run(history: History, settings: DetectionSettings | None = None, scores=Fals
     return site.feed_block(history.block(), int(history.time_us[-1]))
 
 
-def alarms(history: History) -> list[Alarm]:
+def alarms(history: History, settings: DetectionSettings | None = None) -> list[Alarm]:
     """Each incident's firing, and each change of its diagnosis. Silences are left out."""
     result, latest = [], {}
-    for alert in run(history).alerts:
+    for alert in run(history, settings).alerts:
         before = latest.get(alert.incident)
         if alert.kind == "silent" or (before and before.kind == alert.kind):
             continue

@@ -12,8 +12,8 @@ class DetectionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     alpha: Annotated[float, Meta(ge=0.001, le=0.2)] = 0.01
     # Samples in less wind are counted, but not judged.
     calm_below_mps: Annotated[float, Meta(ge=0, le=15)] = 3.5
-    # The smallest lasting offset that opens an incident.
-    min_offset_deg: Annotated[float, Meta(ge=1, le=90)] = 4.0
+    # The smallest lasting offset that opens an incident. A gradual one needs up to a third more.
+    min_offset_deg: Annotated[float, Meta(ge=1, le=90)] = 3.0
     # The longest that a site waits for one turbine's data before it goes on without it.
     max_wait_s: Annotated[float, Meta(ge=0, le=86_400)] = 3600.0
     # A turbine is silent after this many of its own periods without usable data,

@@ -210,3 +210,11 @@ def test_a_frozen_link_that_has_never_sent_a_direction_stays_a_link_fault():
     alerts = alerts_of(farm)
     assert alerts
     assert {alert.evidence["cause"] for alert in alerts} == {"link"}
+
+
+@pytest.mark.parametrize(("before_deg", "found"), [(-2.0, True), (2.0, False)])
+def test_an_offset_near_the_limit_counts_only_if_it_came_suddenly(before_deg, found):
+    farm = make_farm(days=46, noise_deg=1.0)
+    farm.direction_deg[farm.at(40) : farm.at(43), 1] += before_deg
+    farm.direction_deg[farm.at(43) :, 1] += 3.5
+    assert [alert.turbine for alert in alerts_of(farm)] == ["T02"] * found

@@ -63,6 +63,8 @@ def _has_jumped(
     """Whether the turbine's own reading turned by the offset at its onset. None if unclear."""
     compared = subject.compared(subject.notes.level_since_us)
     compared = compared[compared <= slots[-1]]
+    if not len(compared):
+        return None
     onset = onset_of(signed(subject.residuals_deg[compared] - level_deg), offset_deg)
     first = int(compared[onset])
     before, after = subject.directions_deg[:first][-3:], subject.directions_deg[first:][:3]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.circular.core import angles
+from monitor.circular.core.jit import Floats
 from monitor.engine.checks.blame import blamed_offset_deg, onset_of
 from monitor.engine.history import Integers, Subject, centre_deg, median, signed, spread_deg
 from monitor.engine.state import neighbours_of
@@ -24,6 +25,9 @@ _FAMILIAR_SLOTS = 40.0
 # In its first days a baseline has seen too few sectors to tell how much they differ.
 _YOUTH_DEG, _YOUTH_SLOTS = 7.0, 10 * DAY_SLOTS
 _STEADY_DEG = 18.0
+# Healthy offsets wander by degrees over weeks. So on the longest window, a change must be this many
+# times the limit: from the baseline or, failing that, from the window before.
+_GRADUAL = 4 / 3
 
 # The limits suit a site whose hourly and daily medians wander this much. Rougher sites get wider.
 _USUAL_WANDER_DEG = ((1, 3.2), (24, 1.7))
@@ -74,6 +78,10 @@ def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
         return None
 
     limit_deg *= roughness(subject) if scale else 1.0
+    if scale == len(OFFSET_SLOTS) - 1:
+        before_deg = residuals_deg[-2 * len(slots) : -len(slots)]
+        if not _is_sudden(before_deg, median_deg, _GRADUAL * limit_deg):
+            limit_deg *= _GRADUAL
     surprise_deg = max(_UNFAMILIAR_DEG[scale], _sector_surprise_deg(subject))
     limit_deg += surprise_deg * _unfamiliar_share(subject, slots)
     limit_deg += motion.resolution_deg(record) / math.sqrt(len(slots)) * 2
@@ -101,6 +109,12 @@ def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
     if abs(size_deg) < subject.state.site["min_offset_deg"]:
         return None
     return Step(size_deg, int(subject.times_us[compared[onset]]), compared[onset:])
+
+
+def _is_sudden(before_deg: Floats, median_deg: float, least_deg: float) -> bool:
+    if len(before_deg) < DAY_SLOTS // 2:
+        return False
+    return math.copysign(1, median_deg) * (median_deg - centre_deg(before_deg)) >= least_deg
 
 
 def _sector_surprise_deg(subject: Subject) -> float:
