@@ -16,5 +16,6 @@ BASELINES = [
         partial(streaming.daily_median, threshold_deg=6.5, level_days=30),
         needs_neighbours=True,
     ),
-    Detector("FLASC", partial(hoger.steps, threshold=72), needs_neighbours=True, hindsight=True),
+    # 72 does as well on 2014, but misses one of the two real faults.
+    Detector("FLASC", partial(hoger.steps, threshold=144), needs_neighbours=True, hindsight=True),
 ]
