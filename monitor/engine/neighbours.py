@@ -70,7 +70,7 @@ def _ranked(subject: Subject, others: list[int], shifted: bool) -> list[tuple[fl
     own_deg = directions_deg[subject.index, cells]
     if shifted:
         own_deg = own_deg - np.nan_to_num(shifts_deg[subject.index, cells])
-    table = np.ix_(others, cells)
+    table = np.array(others)[:, None], cells
     gaps = np.radians(own_deg - directions_deg[table] + shifts_deg[table])
     shared = ~np.isnan(gaps)
     gaps[~shared] = 0.0

@@ -17,6 +17,7 @@ from monitor.service import topics
 from monitor.service.commands import BadCommandError, Commands
 from monitor.service.fleet import Fleet
 from monitor.service.inbox import Received
+from monitor.service.interleaving import Interleaver
 from monitor.service.journal import Feed, Step, Tick
 from monitor.service.metrics import Observed
 from monitor.service.outbox import Outbox
@@ -53,6 +54,7 @@ class Intake:
         self._own_sites = frozenset(settings.sites)
         self._observed = observed
         self._commands = Commands(store, outbox, fleet, self._apply, settings.instance)
+        self._interleaver = Interleaver(store)
         # Decoded and not yet fed to the engine, with the topic of each message.
         self._waiting: list[tuple[str, list[Sample]]] = []
         self._arrived_at_s: dict[str, float] = {}
@@ -75,6 +77,7 @@ class Intake:
     def pass_time(self, connected_at_s: float, level_at_s: float) -> None:
         """Tell the decoder and the sites that nothing was waiting for them at `level_at_s`."""
         self._collect("", self._decoder.tick(time.time_ns() // 1000))
+        self._queue("", self._interleaver.release_quiet(connected_at_s, level_at_s))
         self._feed_waiting()
         for name in self._fleet.sites:
             quiet_s = level_at_s - max(connected_at_s, self._arrived_at_s.get(name, 0.0))
@@ -83,10 +86,15 @@ class Intake:
         self.rejections.check(level_at_s - connected_at_s)
         self._finish()
 
+    def release_held(self) -> None:
+        """Wait no longer for the rest of any round of long arrays."""
+        self._queue("", self._interleaver.release_all())
+        self._finish()
+
     def _handle_own(self, message: Received) -> None:
         """A wide subscription also brings back the monitor's own output, which is skipped."""
         if message.topic.startswith(topics.CONTROL):
-            self._feed_waiting()
+            self.release_held()
             try:
                 self._commands.handle(message)
             except BadCommandError as error:
@@ -106,12 +114,16 @@ class Intake:
 
     def _collect(self, topic: str, decoded: Decoded) -> None:
         if decoded.samples:
-            self._waiting.append((topic, decoded.samples))
+            self._queue(topic, self._interleaver.pass_on(decoded.samples))
         elif decoded.ignored:
             self.rejections.pass_over(topic, decoded.ignored)
         for rejection in decoded.rejected:
             self._reject(rejection.reason.value, topic, rejection.detail)
         self.transient += decoded.publish
+
+    def _queue(self, topic: str, samples: list[Sample]) -> None:
+        if samples:
+            self._waiting.append((topic, samples))
 
     def _reject(self, reason: str, topic: str, cause: str) -> None:
         self.rejections.reject(reason, lambda: (topic, cause))

@@ -169,6 +169,11 @@ class Live:
         # A QoS 0 message that has been read will not come again.
         while len(link.inbox) and not observed.unhealthy:
             self._work()
+        # With more waiting at the broker, the next start finishes the round.
+        if link.inbox.level_at_s >= stopped_at_s and not observed.unhealthy:
+            with observed.lock:
+                self._intake.release_held()
+            self._work()
         self._say_farewell()
         with observed.lock:
             self._fleet.save_all()

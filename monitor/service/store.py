@@ -34,6 +34,7 @@ class Shelf(enum.StrEnum):
     JOURNAL = "journal"
     OUTBOX = "outbox"
     DECODER = "decoder"
+    HELD = "held"
     REPLIES = "replies"
 
 

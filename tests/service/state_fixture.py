@@ -2,7 +2,7 @@
 
 Run it once for each new format, and keep the older files: every later version must open them. The
 state is that of a crash, so it holds a snapshot, a journal of every kind of step, an outbox, a
-reply and a half-joined sample.
+reply, a half-joined sample and a long array that waits for its round.
 """
 
 import json
@@ -23,12 +23,15 @@ from monitor.service.metrics import Observed
 from monitor.service.outbox import Outbox
 from monitor.service.settings import ServiceSettings
 from monitor.service.store import FILE_NAME, FORMAT_VERSION, Shelf, writing
-from tests.farm import NOW_US, START_US, make_farm
+from tests.farm import NOW_US, START_US, make_farm, payload
 
 FOLDER = Path(__file__).with_name("states")
 CLIENT_ID = "vanewatch00000000000000"
 ACCEPT = "vanewatch/control/hill/T04/accept"
-SOURCES = [SourceSettings(topic="farm/{turbine}/{tag}", tags=Tags(speed="ws", direction="wd"))]
+SOURCES = [
+    SourceSettings(),
+    SourceSettings(topic="farm/{turbine}/{tag}", tags=Tags(speed="ws", direction="wd")),
+]
 
 
 def message(topic, payload):
@@ -78,6 +81,8 @@ def main():
             fleet.apply(Feed(site="hill", now_us=NOW_US, samples=journalled))
             intake.process([message(ACCEPT, {"id": "1"}), tag("ws", 7.0)])
             intake.process([message("vanewatch/control/hill/T05/retire", {"id": "2"})])
+            lone = make_farm(turbines=1, days=1).samples()
+            intake.process([message("scada/dale/T01", [payload(sample) for sample in lone])])
             fleet.apply(Tick(site="hill", quiet_us=10**12))
             fleet.end_record()
             store.commit()

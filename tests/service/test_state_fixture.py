@@ -29,6 +29,7 @@ def test_a_stored_state_opens_whole(tmp_path, version):
         *_, reply = (one for _, one in iter(outbox.next_unsent, None) if "/replies/" in one.topic)
         assert json.loads(reply.payload)["outcome"] == "done"
         assert fleet.sites["default"].status()[0].samples == 1
+        assert fleet.sites["dale"].status()[0].samples == 144
 
         # So are the baselines: the repair is seen, and the accepted offset is no news.
         later = [sample for sample in fixture.story()[2] if sample.turbine != "T05"]
