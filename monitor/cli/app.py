@@ -1,5 +1,6 @@
 """The `vanewatch` command."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -46,6 +47,9 @@ def _root(
 
 
 def main() -> None:
+    # As on stderr: a character that the locale lacks, such as "°", must not end a command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("monitor").setLevel(logging.INFO)
     try:

@@ -25,10 +25,8 @@ def printable(text: str) -> str:
 
 
 def say(line: str, stream: TextIO | None = None) -> None:
-    """Print on stderr, or the given stream, whatever characters that can show."""
-    stream = stream or sys.stderr
-    encoding = stream.encoding or "utf-8"
-    print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    """Print a line that may hold a file's text, on stderr unless a stream is given."""
+    print(printable(line), file=stream or sys.stderr)
 
 
 def spinner(label: str) -> Status:

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -80,3 +83,11 @@ def test_a_plot_is_written(outliers, tmp_path, method):
 def test_a_job_that_cannot_be_done_names_the_cause(outliers, directions, flags, cause):
     with pytest.raises(UserError, match=cause):
         outliers(["wind_direction", *directions], *flags)
+
+
+def test_an_ascii_terminal_gets_escapes_for_what_it_cannot_show(tmp_path):
+    (tmp_path / "sample.csv").write_text("direction\n352\n357\n0\n3\n9\n170\n")
+    command = [sys.executable, "-m", "monitor", "outliers", tmp_path / "sample.csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    result = subprocess.run(command, env=environment, capture_output=True, check=True)
+    assert result.stdout.startswith(rb"Median 1.50\xb0, CMAD 6.00\xb0")
