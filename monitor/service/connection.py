@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from paho.mqtt.client import ConnectFlags, DisconnectFlags, MQTTMessage
+from paho.mqtt.client import ConnectFlags, DisconnectFlags
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
@@ -79,14 +79,13 @@ class Connection:
             clean_session=None if self.v5 else False,
             protocol=MQTTProtocolVersion.MQTTv5 if self.v5 else MQTTProtocolVersion.MQTTv311,
             reconnect_on_failure=False,
-            manual_ack=True,
         )
         mqtt.configure(client, self._settings)
         client.will_set(self._session.status_topic, "offline", qos=1, retain=True)
         client.max_inflight_messages = 0
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
-        client.on_message = self._on_message
+        client.on_delivery = self._on_delivery
         client.on_publish = self._on_publish
         client.on_disconnect = self._on_disconnect
         client.on_pong = self._inbox.ping_answered
@@ -212,21 +211,9 @@ class Connection:
         if not self._subscribing and not self.ending:
             self.subscribed_at_s = time.monotonic()
 
-    def _on_message(self, _client: object, _data: None, message: MQTTMessage) -> None:
-        try:
-            topic = message.topic
-        except UnicodeDecodeError:
-            topic = "(not UTF-8)"
-        self._inbox.add(
-            Received(
-                topic,
-                bytes(message.payload),
-                message.retain,
-                time.time_ns() // 1000,
-                message.mid if message.qos else 0,
-                self.number,
-            )
-        )
+    def _on_delivery(self, topic: str, payload: bytes, retained: bool, packet_id: int) -> None:
+        now_us = time.time_ns() // 1000
+        self._inbox.add(Received(topic, payload, retained, now_us, packet_id, self.number))
 
     def _on_publish(
         self, _client: object, _data: None, mid: int, reason: ReasonCode, _: object

@@ -1,7 +1,7 @@
 """A paho client for a loop of our own, which reads and writes its socket in bulk.
 
 paho makes three system calls to read a message and one to acknowledge it. Beside their own cost,
-each gives up the interpreter lock to whichever thread is rendering a page. Buffering needs two of
+each gives up the interpreter lock to whichever thread is rendering a page. This needs a few of
 paho's private hooks, and this file is the only place that touches them.
 """
 
@@ -13,13 +13,17 @@ from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import Client
-from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.properties import VariableByteIntegers
 
 _CHUNK_BYTES = 64 * 1024
 # These packets are the same in MQTT 3.1.1 and 5.
 _PINGREQ = b"\xc0\x00"
 _PUBACK = b"\x40\x02"
+# Flags in the first byte of a PUBLISH.
+_QOS, _RETAIN = 0b110, 0b001
 _NOT_NOW = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+_read_size: Callable[[bytearray], tuple[int, int]] = VariableByteIntegers.decode
 
 
 class Wire:
@@ -93,6 +97,8 @@ class Wire:
 class WireClient(Client):
     wire: Wire
     on_pong: Callable[[], None]
+    # In place of `on_message`: topic, payload, whether retained, and packet id (0 at QoS 0).
+    on_delivery: Callable[[str, bytes, bool, int], None]
 
     def ping(self) -> None:
         self.wire.send(_PINGREQ)
@@ -104,6 +110,25 @@ class WireClient(Client):
         real: Any = super()._create_socket()
         self.wire = Wire(real)
         return self.wire
+
+    def _handle_publish(self) -> MQTTErrorCode:
+        """Skip the publisher's MQTT 5 properties unread.
+
+        paho hangs up on some that brokers pass on, such as text with a byte order mark. The broker
+        would then send that message first on every connection, and nothing behind it.
+        """
+        flags, packet = self._in_packet["command"], self._in_packet["packet"]
+        at = 2 + int.from_bytes(packet[:2])
+        topic = packet[2:at].decode(errors="replace")
+        packet_id = 0
+        if flags & _QOS:
+            packet_id = int.from_bytes(packet[at : at + 2])
+            at += 2
+        if self._protocol == MQTTProtocolVersion.MQTTv5:
+            size, size_bytes = _read_size(packet[at : at + 4])
+            at += size_bytes + size
+        self.on_delivery(topic, bytes(memoryview(packet)[at:]), bool(flags & _RETAIN), packet_id)
+        return MQTTErrorCode.MQTT_ERR_SUCCESS
 
     def _handle_pingresp(self) -> MQTTErrorCode:
         self.on_pong()

@@ -3,10 +3,14 @@
 import json
 
 import pytest
+from msgspec.structs import replace
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from monitor.data import EXCERPT
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import rfc3339
+from monitor.service.mqtt import connected
 from tests.broker import Mosquitto, wait_until
 from tests.farm import make_farm, payload
 from tests.service.excerpt import excerpt_messages
@@ -155,6 +159,23 @@ def test_bad_messages_are_counted_by_reason_and_harm_no_other(tmp_path, broker):
         assert [(one["turbine"], one["samples"]) for one in monitor.status()] == [("T01", 3)]
         assert 1 <= monitor.log.count("rejected as not_json") < 20
         assert "scada/hill/T01" in monitor.log
+
+
+def test_a_publishers_mqtt_5_properties_do_not_stop_the_stream(tmp_path, broker):
+    # paho takes a byte order mark for a malformed packet. The long one has a size of two bytes.
+    texts = {"T1": "\ufeffgateway", "T2": "x" * 300}
+    with (
+        Running(tmp_path, broker) as monitor,
+        connected(replace(broker.settings, protocol="5")) as client,
+    ):
+        for turbine, text in texts.items():
+            properties = Properties(PacketTypes.PUBLISH)
+            properties.UserProperty = ("origin", text)
+            for qos in (1, 0):
+                client.publish(f"scada/a/{turbine}-{qos}", json.dumps(GOOD), qos, False, properties)
+        monitor.wait_for_samples(4)
+        assert {one["turbine"] for one in monitor.status()} == {"T1-0", "T1-1", "T2-0", "T2-1"}
+        assert monitor.metric("vanewatch_broker_connections_total") == 1
 
 
 def test_it_says_so_loudly_when_nothing_is_usable(tmp_path, broker):
