@@ -7,6 +7,7 @@ unsaved change. That bounds both the disk in use and the work of recovery.
 
 import logging
 import time
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
@@ -50,8 +51,12 @@ class Fleet:
         self._stale_statuses: dict[str, None] = {}
         self._wrong_statuses: set[str] = set()
 
-    def load(self) -> None:
-        """Rebuild the sites, and leave the store with an empty journal and today's settings."""
+    def load(self, only: Collection[str] = ()) -> None:
+        """Rebuild the sites, and leave the store with an empty journal and today's settings.
+
+        Sites that a non-empty `only` lacks stay in the store, unwatched: another instance may have
+        them, and this one must not call them silent or overwrite their retained states.
+        """
         store = self._store
         stored = store.get(Shelf.FACTS, "detection", dict[str, Any])
         today = msgspec.to_builtins(self._settings)
@@ -60,8 +65,12 @@ class Fleet:
         if stored is not None and changed:
             keys = ", ".join(key for key in today if stored.get(key) != today[key])
             log.info("detection settings changed (%s); what is reset, if anything, follows", keys)
-        for name, saved in store.items(Shelf.SITES, SavedSite):
-            self.sites[str(name)] = self._restore(saved.snapshot, self._settings)
+        for key, saved in store.items(Shelf.SITES, SavedSite):
+            if only and key not in only:
+                log.warning("the stored site %r is not in service.sites, so is not watched", key)
+                store.delete(Shelf.STATUSES, key)
+            else:
+                self.sites[str(key)] = self._restore(saved.snapshot, self._settings)
         for name, site in list(self.sites.items()):
             self.turbine_count += len(site.turbines)
             if not site.turbines:
@@ -71,6 +80,8 @@ class Fleet:
             elif changed:
                 self.save(site)
                 store.commit()
+            elif store.get(Shelf.STATUSES, name, SavedStatus) is None:
+                self._save_status(site)
         store.put(Shelf.FACTS, "detection", today)
         store.commit()
 
@@ -128,12 +139,24 @@ class Fleet:
     def apply(self, step: Step) -> Output:
         """Make one call to a site, and stage all that follows from it."""
         name = step.site
-        if (site := self.sites.get(name)) is None:
-            site = self.sites[name] = Site(name, self._settings)
+        site = self.sites.get(name) or Site(name, self._settings)
         count_before = len(site.turbines)
-        output = step.apply(site)
+        try:
+            output = step.apply(site)
+        except Exception as error:
+            # The site may be half changed, so the run must end. Nothing of it is acknowledged.
+            error.add_note(
+                f"This is a fault in vanewatch, at the site {name!r}; please report it. "
+                "To go on without that site, name the others in service.sites."
+            )
+            raise
         if isinstance(step, Tick) and not output.alerts:
             return output
+        if name not in self.sites:
+            # Names that bring no usable sample must not use up the room for sites.
+            if not site.turbines:
+                return output
+            self.sites[name] = site
 
         if name not in self._unsaved:
             mark = _Mark(self._next_record, self._journalled_samples, time.monotonic())
@@ -171,9 +194,9 @@ class Fleet:
 
     def announce_states(self, name: str) -> None:
         """Stage a site's retained states again, for a broker that may have lost them."""
-        site = self.sites[name]
-        for turbine in [*site.turbines, None]:
-            self._outbox.set_state(name, turbine, site.open_incidents(turbine))
+        if site := self.sites.get(name):
+            for turbine in [*site.turbines, None]:
+                self._outbox.set_state(name, turbine, site.open_incidents(turbine))
 
     def end_record(self) -> None:
         """Stage the steps since the last call as one record. Call it before a save or commit."""
@@ -182,7 +205,17 @@ class Fleet:
             self._next_record += 1
             self._steps = []
         while self._wrong_statuses:
-            self._save_status(self.sites[self._wrong_statuses.pop()])
+            site = self.sites[self._wrong_statuses.pop()]
+            if site.turbines:
+                self._save_status(site)
+            else:
+                self._forget(site.name)
+
+    def _forget(self, name: str) -> None:
+        """A blank site is stored until the next start, so that recovery skips the old steps."""
+        del self.sites[name]
+        self.save(Site(name, self._settings))
+        self._outbox.clear_state(name, None)
 
     def save_if_due(self) -> bool:
         """Stage the site that has waited longest, if it has waited long enough."""

@@ -58,7 +58,7 @@ class Live:
         self._outbox = Outbox(store)
         self._sender = Sender(self._outbox)
         self._fleet = Fleet(store, self._outbox, observed.detection)
-        self._fleet.load()
+        self._fleet.load(only=frozenset(settings.sites))
         self._intake = Intake(store, self._outbox, self._fleet, decoder, settings, observed)
         self._saving = Chore(self._fleet.save_if_due, share=0.5)
         self._refreshing = Chore(self._fleet.refresh_a_status, share=0.03, rest_s=IDLE_S)

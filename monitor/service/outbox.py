@@ -39,7 +39,7 @@ class Outbox:
         state = {"site": site, "turbine": turbine, "incidents": incidents}
         self.add(Outgoing(topics.state(site, turbine), msgspec.json.encode(state), retain=True))
 
-    def clear_state(self, site: str, turbine: str) -> None:
+    def clear_state(self, site: str, turbine: str | None) -> None:
         self.add(Outgoing(topics.state(site, turbine), b"", retain=True))
 
     def add(self, message: Outgoing) -> None:

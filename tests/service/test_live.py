@@ -200,6 +200,18 @@ def test_sites_and_turbines_beyond_the_limits_are_refused(tmp_path, broker):
         assert monitor.metric("vanewatch_rejected_total", reason="too_many_turbines") == 1
 
 
+def test_a_site_without_turbines_takes_no_room(tmp_path, broker):
+    states = broker.listen("vanewatch/state/a/_site")
+    with Running(tmp_path, broker, config="[service]\nmax_sites = 1") as monitor:
+        broker.publish([("scada/junk/1", GOOD | {"wind_direction": -9999}), ("scada/a/1", GOOD)])
+        assert vanewatch("retire", "a", "1", "--broker", broker.url).returncode == 0
+        broker.publish([("scada/b/1", GOOD)])
+        catch_up(broker)
+        assert [one["site"] for one in monitor.status()] == ["b"]
+        assert monitor.metric("vanewatch_rejected_total", reason="too_many_sites") == 0
+        wait_until(lambda: states and states[-1].payload == b"")
+
+
 def test_a_name_stays_in_its_topic_level_and_own_output_is_not_read(tmp_path, broker):
     config = '[[sources]]\ntopic = "#"\nfields = {turbine = "name"}'
     states = broker.listen("vanewatch/state/#")
@@ -262,6 +274,18 @@ def test_two_instances_give_the_alerts_of_one(tmp_path, broker):
         assert len(heard) == len(expected)
         assert {one.topic for one in presence} == {"vanewatch/status/a", "vanewatch/status/b"}
         assert vanewatch("accept", "dale", "T02", "--broker", broker.url).returncode == 0
+
+
+def test_an_instance_leaves_a_stored_site_to_the_one_that_now_lists_it(tmp_path, broker):
+    with Running(tmp_path, broker) as monitor:
+        broker.publish([("scada/hill/T1", GOOD), ("scada/dale/T1", GOOD)])
+        monitor.wait_for_samples(2)
+        assert monitor.stop() == 0
+    with Running(tmp_path, broker, "--site", "hill") as monitor:
+        assert [one["site"] for one in monitor.status()] == ["hill"]
+        assert "dale" not in monitor.get("/metrics")[1]
+        refused = vanewatch("retire", "dale", "T1", "--broker", broker.url)
+        assert "has no site 'dale'" in refused.stderr
 
 
 def test_a_shared_subscription_is_refused_with_the_reason(tmp_path, broker):

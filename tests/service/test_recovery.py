@@ -34,11 +34,11 @@ def two_sites():
 
 
 @contextmanager
-def started(folder, detection=DEFAULTS):
+def started(folder, detection=DEFAULTS, only=()):
     """Leaving the block is a crash: nothing is saved but what was committed."""
     with writing(folder) as store:
         fleet = Fleet(store, Outbox(store), detection)
-        fleet.load()
+        fleet.load(only)
         yield fleet, store
 
 
@@ -168,3 +168,40 @@ def test_a_site_from_a_newer_engine_is_refused_and_kept(tmp_path):
         pass
     with reading(tmp_path) as store:
         assert store.get(Shelf.SITES, "hill", SavedSite) == newer
+
+
+def test_a_site_that_is_not_listed_is_kept_but_not_watched(tmp_path, caplog):
+    samples = two_sites()[:1000]
+    with started(tmp_path) as (fleet, store):
+        feed(fleet, store, samples)
+        everything = counts(read_status(tmp_path))
+    with started(tmp_path, only={"hill"}) as (fleet, _):
+        assert (list(fleet.sites), fleet.turbine_count) == (["hill"], 5)
+        assert {one.site for one in read_status(tmp_path)} == {"hill"}
+        assert "'dale' is not in service.sites" in caplog.text
+    with started(tmp_path):
+        assert counts(read_status(tmp_path)) == everything
+
+
+def test_a_site_whose_turbines_are_all_retired_starts_afresh_also_after_a_crash(tmp_path):
+    hill = faulty_plant()
+    with started(tmp_path) as (fleet, store):
+        feed(fleet, store, hill[500:1000])
+        for turbine in fleet.sites["hill"].turbines:
+            fleet.apply(Retire(site="hill", turbine=turbine))
+        fleet.end_record()
+        assert (fleet.sites, fleet.turbine_count) == ({}, 0)
+        feed(fleet, store, hill[:100])
+        unbroken = fleet.sites["hill"].status()
+    with started(tmp_path) as (fleet, _):
+        assert fleet.sites["hill"].status() == unbroken
+        assert [one.samples for one in read_status(tmp_path)] == [20] * 5
+
+
+def test_a_fault_in_the_engine_names_its_site(tmp_path):
+    with (
+        started(tmp_path) as (fleet, store),
+        patch.object(Feed, "apply", side_effect=ZeroDivisionError),
+        pytest.raises(ZeroDivisionError, match="at the site 'hill'"),
+    ):
+        feed(fleet, store, faulty_plant()[:5])
