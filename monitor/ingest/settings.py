@@ -13,6 +13,8 @@ from monitor.ingest.zones import parse_zone
 
 # What a field or a tag can measure.
 QUANTITIES = ("speed", "direction", "nacelle", "vane", "power")
+# The monitor publishes here, and so never reads samples here.
+OWN_TOPICS = "vanewatch/"
 SPARKPLUG_NAMESPACE = "spBv1.0"
 TIME_FORMATS = ("auto", "unix_s", "unix_ms", "unix_us", "unix_ns")
 
@@ -84,6 +86,8 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     def __post_init__(self) -> None:
         patterns.topic_filter(self.topic)
+        if self.topic.startswith(OWN_TOPICS):
+            raise ValueError(f"topic must not be under {OWN_TOPICS}, where the monitor publishes")
         parse_zone(self.timezone)
         _check_time_format(self.time_format)
         for key, name in (("site", self.site), ("turbine", self.turbine)):

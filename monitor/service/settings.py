@@ -1,11 +1,14 @@
 """Settings of the live monitor: the `[broker]` and `[service]` tables."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta, Struct
+
+from monitor.ingest.names import name_problem
 
 _DEFAULT_PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883}
 
@@ -108,7 +111,7 @@ class ServiceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     # Where metrics, health checks and the fleet page are served.
     listen: str = "127.0.0.1:9464"
     # Tells apart several monitors on one broker.
-    instance: Annotated[str, Meta(pattern=r"\A([A-Za-z0-9][A-Za-z0-9_.-]{0,63})?\Z")] = ""
+    instance: str = ""
     # The sites that this instance watches. Empty means all.
     sites: tuple[str, ...] = ()
     # Samples of further sites and turbines are refused, so that memory stays bounded.
@@ -117,6 +120,13 @@ class ServiceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     def __post_init__(self) -> None:
         parse_listen(self.listen)
+        if not re.fullmatch(r"([A-Za-z0-9][A-Za-z0-9_.-]{0,63})?", self.instance):
+            raise ValueError(
+                "instance must be up to 64 letters, digits, _ . or -, with a letter or digit first"
+            )
+        for site in self.sites:
+            if problem := name_problem(site):
+                raise ValueError(f"the name {site!r} in sites {problem}")
 
     @property
     def listen_address(self) -> tuple[str, int]:

@@ -3,8 +3,9 @@
 from monitor.engine.limits import WHOLE_SITE
 from monitor.engine.results import Alert
 from monitor.ingest.names import to_topic_level
+from monitor.ingest.settings import OWN_TOPICS
 
-ROOT = "vanewatch/"
+ROOT = OWN_TOPICS
 CONTROL = f"{ROOT}control/"
 BROKER_DROPPED = "$SYS/broker/publish/messages/dropped"
 

@@ -41,7 +41,16 @@ def test_printed_settings_hold_no_password():
     assert "hunter2" not in repr(BrokerSettings(username="monitor", password="hunter2"))
 
 
-@pytest.mark.parametrize("table", [{"instance": "a/#"}, {"instance": ".."}, {"listen": "host"}])
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"instance": "a/#"},
+        {"instance": ".."},
+        {"listen": "host"},
+        {"sites": ["hill", ""]},
+        {"sites": ["a\nb"]},
+    ],
+)
 def test_bad_service_settings_are_named(table):
     with pytest.raises(UserError, match=next(iter(table))):
         load_settings(None, {"service": table})
@@ -63,3 +72,8 @@ def test_each_instance_has_a_default_folder_of_its_own(monkeypatch, tmp_path):
 )
 def test_a_subscription_stays_wide_unless_a_level_is_the_sites_name(source, site):
     assert own_subscriptions([source], [site]) == ["scada/+/+"]
+
+
+def test_a_source_among_the_monitors_own_topics_is_refused():
+    with pytest.raises(UserError, match="topic must not be under vanewatch/"):
+        load_settings(None, {"sources": [{"topic": "vanewatch/data/{site}/{turbine}"}]})
