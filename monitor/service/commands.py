@@ -45,7 +45,7 @@ class Commands:
         self._fleet = fleet
         self._apply = apply
         self._instance = instance
-        self._replies: dict[tuple[str | None, str, str, str], Reply] = {}
+        self._replies: dict[tuple[str, str, str, str], Reply] = {}
         self._next_key = 0
         for key, reply in store.items(Shelf.REPLIES, Reply):
             self._replies[reply.id, reply.site, reply.turbine, reply.action] = reply

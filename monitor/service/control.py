@@ -26,7 +26,7 @@ class Command(msgspec.Struct, frozen=True):
 
 
 class Reply(msgspec.Struct, frozen=True, kw_only=True):
-    id: str | None
+    id: str
     action: str
     site: str
     turbine: str
