@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import msgspec
 
@@ -153,8 +154,7 @@ class Intake:
 
     def _within_limits(self, name: str, samples: list[Sample]) -> list[Sample]:
         if self._own_sites and name not in self._own_sites:
-            cause = f"the site {quote(name)} is not among service.sites"
-            self.rejections.pass_over(self._topic_of(name, samples[0].turbine), cause)
+            self.rejections.pass_over("", f"the site {quote(name)} is not among service.sites")
             return []
         site = self._fleet.sites.get(name)
         if site is None and len(self._fleet.sites) >= self._settings.max_sites:
@@ -219,7 +219,9 @@ def _outlier_messages(site: str, output: Output) -> list[tuple[str, bytes]]:
     columns = output.scores.dtype.names or ()
     messages = []
     for row in output.scores.tolist():
-        score = dict(zip(columns, row, strict=True))
+        # The engine keeps single precision, in which 4.67 reads 4.670000076293945.
+        values: list[Any] = [round(one, 4) if type(one) is float else one for one in row]
+        score = dict(zip(columns, values, strict=True))
         turbine = output.turbines[score.pop("turbine")]
         del score["judgement"]
         head = {"site": site, "turbine": turbine, "time": rfc3339(score.pop("time_us"))}

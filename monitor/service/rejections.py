@@ -35,8 +35,7 @@ class Rejections:
             self.usable()
         if not self._lines.allows(reason):
             return
-        topic, cause = describe()
-        words = f"{cause} (topic {quote(topic)})" if topic else cause
+        words = _words(*describe())
         log.warning("rejected as %s, %d so far: %s", reason, self._counts[reason], words)
         # These also come of a healthy source, whenever the monitor subscribes.
         if reason not in ("duplicate", "bad_command", Reason.OLD_RETAINED):
@@ -46,7 +45,7 @@ class Rejections:
     def pass_over(self, topic: str, cause: str) -> None:
         """Note a message that is no fault by itself, such as a tag that is not mapped."""
         if not self._cause:
-            self._unusable(f"{cause} (topic {quote(topic)})")
+            self._unusable(_words(topic, cause))
 
     def usable(self) -> None:
         self._anything_arrived = True
@@ -77,3 +76,7 @@ class Rejections:
         self._anything_arrived = True
         self._cause = cause
         self._unusable_since_s = self._unusable_since_s or time.monotonic()
+
+
+def _words(topic: str, cause: str) -> str:
+    return f"{cause} (topic {quote(topic)})" if topic else cause

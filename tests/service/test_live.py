@@ -73,6 +73,7 @@ def test_every_output_topic_and_the_status_command(tmp_path, broker):
         assert flags
         for topic, flag in flags:
             assert topic == f"vanewatch/outliers/hill/{flag['turbine']}"
+            assert flag["speed_mps"] == round(flag["speed_mps"], 4)
             assert any(
                 flag[f"{name}_flag"] and flag[f"{name}_distance_deg"] > flag[f"{name}_cutoff_deg"]
                 for name in ("von_mises", "kernel")
@@ -185,6 +186,14 @@ def test_it_says_so_loudly_when_nothing_is_usable(tmp_path, broker):
         line = next(line for line in monitor.log.splitlines() if "NO USABLE DATA" in line)
         assert "ERROR" in line
         assert "fields." in line
+
+
+def test_it_says_so_when_only_the_sites_of_others_send(tmp_path, broker):
+    config = '[[sources]]\ntopic = "scada/farm-{site}/{turbine}"'
+    with Running(tmp_path, broker, "--site", "hill", config=config) as monitor:
+        broker.publish([("scada/farm-dale/T1", GOOD)])
+        monitor.wait_for_log("Cause: the site 'dale' is not among service.sites. ")
+        assert monitor.samples() == 0
 
 
 def test_sites_and_turbines_beyond_the_limits_are_refused(tmp_path, broker):
