@@ -155,3 +155,30 @@ def test_a_file_without_a_header_has_numbered_columns(read):
         read(f"{TIME};7,5;90\n")
     result = read(f"{TIME};7,5;90\n", time_column="1", speed_column="2", direction_column="3")
     assert values(result) == [("T1", 7.5, 90)]
+
+
+def monthly_files(*periods):
+    return {
+        f"{turbine}_{period}.csv": f"time,ws,wd\n2020-0{month}-01,7,90\n2020-0{month}-28,7,90\n"
+        for turbine in ("T1", "T2")
+        for month, period in enumerate(periods, 1)
+    }
+
+
+@pytest.mark.parametrize(
+    "periods",
+    [
+        ("Jan", "Feb"),
+        ("january 2020", "february 2020"),
+        ("Jan20", "Feb20"),
+        ("01.01.2020", "01.02.2020"),
+        ("Q4_2019", "Q1_2020"),
+    ],
+)
+def test_a_turbines_monthly_files_are_one_turbine(read, periods):
+    assert read(monthly_files(*periods)).column("turbine") == ["T1", "T2"] * 4
+
+
+def test_periods_named_in_an_unknown_way_do_not_pass_for_more_turbines(read):
+    with pytest.raises(UserError, match=r"'T1_b' may continue another, such as 'T1_a'.*T1_2020-01"):
+        read(monthly_files("a", "b"))

@@ -151,7 +151,7 @@ def test_turbines_without_a_column(read, files, turbines):
 
 
 def test_files_that_follow_one_another_may_be_one_turbine(read):
-    files = {"jan.csv": hours(1, 2), "feb.csv": hours(3, 4)}
+    files = {"old.csv": hours(1, 2), "new.csv": hours(3, 4)}
     with pytest.raises(UserError, match="--turbine NAME"):
         read(files)
     assert {(s.site, s.turbine) for s in read(files, turbine="T", site="S").samples} == {("S", "T")}

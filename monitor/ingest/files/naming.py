@@ -16,7 +16,17 @@ MAX_TURBINES = 200_000
 Span = tuple[int, int]
 
 _ENDINGS = re.compile(r"(\.(csv|tsv|txt|dat|parquet|pq|gz))+$", re.IGNORECASE)
-_DATES = re.compile(r"[-_. ]*(?<![^\W_])(19|20)\d\d([-_.]?\d\d?){0,2}([-_ ]?Q[1-4])?(?![^\W_])")
+_YEAR = r"(19|20)\d\d"
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|nov(ember)?|dec(ember)?"
+)
+_DATE_FORMS = (
+    rf"\d\d[-.]\d\d[-.]{_YEAR}",
+    rf"{_YEAR}([-_.]?\d\d?){{0,2}}([-_ ]?Q[1-4])?",
+    rf"({_MONTH}|Q[1-4](?=[-_ ]{_YEAR}))({_YEAR}|\d\d)?",
+)
+_DATES = re.compile(rf"[-_. ]*(?<![^\W_])({'|'.join(_DATE_FORMS)})(?![^\W_])", re.IGNORECASE)
 
 
 def number_names(
@@ -107,13 +117,26 @@ def names_from_files(spans: dict[Path, Span]) -> dict[Path, str]:
                 names |= {p: folder.name if is_one else f"{folder.name} {own[p]}" for p in inside}
         else:
             names |= {path: _stem(path) for path in paths}
-    if len(set(names.values())) > 1 and not _overlap(list(spans.values())):
-        first, second, *_ = dict.fromkeys(names.values())
-        raise UserError(
-            f"the files name no turbine and cover different times, so {first!r} and {second!r} "
-            "may be one turbine. If they are, give --turbine NAME; if not, read them one at a time"
-        )
+    _check_one_period(names, spans)
     return names
+
+
+def _check_one_period(names: dict[Path, str], spans: dict[Path, Span]) -> None:
+    """Stop where all names end and others begin, as when they hold a date of an unknown form."""
+    lives: dict[str, Span] = {}
+    for path, name in names.items():
+        times_us = (*spans[path], *lives.get(name, ()))
+        lives[name] = min(times_us), max(times_us)
+    last = None
+    for name in sorted(lives, key=lambda name: lives[name]):
+        if last and not _overlap([lives[last], lives[name]]):
+            raise UserError(
+                f"the files name no turbine and cover different times, so {name!r} may continue "
+                f"another, such as {last!r}. If all are one turbine, give --turbine NAME; if "
+                "not, name them like T1_2020-01.csv, or read one period at a time"
+            )
+        if not last or lives[name][1] > lives[last][1]:
+            last = name
 
 
 def _stem(path: Path) -> str:
