@@ -1,5 +1,6 @@
 import math
 
+import duckdb
 import pytest
 
 from monitor.engine.samples import Signal
@@ -182,3 +183,45 @@ def test_a_turbines_monthly_files_are_one_turbine(read, periods):
 def test_periods_named_in_an_unknown_way_do_not_pass_for_more_turbines(read):
     with pytest.raises(UserError, match=r"'T1_b' may continue another, such as 'T1_a'.*T1_2020-01"):
         read(monthly_files("a", "b"))
+
+
+def test_a_data_frames_unnamed_index_is_the_time(read):
+    result = read(f",wind_speed,wind_direction\n{TIME},7,90\n")
+    assert (result.times, values(result)) == (["2016-01-23T12:10:00Z"], [("T1", 7, 90)])
+    assert "time: column '1'" in result.reading
+
+
+def test_an_index_of_row_numbers_is_no_time(read):
+    with pytest.raises(UserError, match="--time-column"):
+        read(f",when,wind_speed,wind_direction\n0,{TIME},7,90\n1,{TIME},7,91\n")
+
+
+def test_a_number_chooses_between_columns_of_one_name(read):
+    assert values(one_row(read, "ws,x,x", "7,80,90", direction_column="4")) == [("T1", 7, 90)]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [",ws,ws,wd,wd\nturbine,T1,T2,T1,T2", "turbine,T1,T2,T1,T2\n,ws,ws,wd,wd"],
+)
+def test_a_pivot_table_from_pandas(read, header):
+    result = read(f"{header}\ntime,,,,\n{TIME},7,8,90,91\n")
+    assert (values(result), result.skipped) == ([("T1", 7, 90), ("T2", 8, 91)], {})
+
+
+def test_a_pivot_table_from_pandas_as_parquet(read, tmp_path):
+    duckdb.sql(f"""
+        SELECT 7 AS "('ws', 'A')", 8 AS "('ws', 'B')", 90 AS "('wd', 'A')", 91 AS "('wd', 'B')",
+            TIMESTAMP '{TIME}' AS __index_level_0__""").write_parquet(str(tmp_path / "pivot"))
+    result = read((tmp_path / "pivot").read_bytes())
+    assert (result.times[0], values(result)) == (
+        "2016-01-23T12:10:00Z",
+        [("A", 7, 90), ("B", 8, 91)],
+    )
+
+
+def test_columns_separated_by_spaces_are_told_which_separators_work(read):
+    with pytest.raises(
+        UserError, match="only column is 'time ws wd'; columns must be separated by"
+    ):
+        read("time ws wd\n1453551000 7 90\n")

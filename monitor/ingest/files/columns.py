@@ -76,6 +76,15 @@ class Column:
     def sql(self) -> str:
         return f"c{self.index}"
 
+    @property
+    def number(self) -> str:
+        return str(self.index + 1)
+
+    @property
+    def is_index(self) -> bool:
+        """Whether it is a data frame's index that was saved without a name."""
+        return self.name == "__index_level_0__" or (self.index, self.name) == (0, "")
+
     def unit(self, turbine: str | None = None) -> str:
         """The unit as the file writes it, or an empty string."""
         for groups in _BRACKETS.findall(self.name):

@@ -70,7 +70,7 @@ def _choose_columns(
 ) -> dict[Role, Column]:
     found = candidates(columns, settings)
     # Data frames are often saved with their row numbers, in a column without a name.
-    titled = [column for column in columns if column.name]
+    titled = [column for column in columns if column.name and not column.is_index]
     if not found["direction"] and len(titled) == 1 and not any(found.values()):
         found["direction"] = titled
     required: list[Role] = ["direction", "speed"] if with_speed else ["direction"]

@@ -47,7 +47,7 @@ class Layout:
 def find_layout(columns: list[Column], settings: FileSettings) -> Layout:
     found = candidates(columns, settings)
     if not found["time"]:
-        found["time"], found["date"] = found["date"], []
+        found["time"], found["date"] = found["date"] or [c for c in columns if c.is_index], []
     keys = choose(found, ["time"], ["site", "turbine"], columns)
     if settings.date_column or not _holds_dates(keys["time"]):
         keys |= choose(found, [], ["date"], columns)
@@ -94,7 +94,7 @@ def candidates(columns: list[Column], settings: FileSettings) -> Candidates:
         if name and name.casefold() == "none":
             found[role] = []
         elif name and _is_long_name(settings, role):
-            found[role] = named(columns, name)
+            found[role] = named(columns, name) or [c for c in columns if c.number == name]
             if not found[role]:
                 raise UserError(
                     f"no column is named {name!r} (--{role}-column). {_listing(columns)}"
@@ -199,8 +199,13 @@ def _signal(found: Candidates, settings: FileSettings) -> SignalName:
 
 
 def _listing(columns: list[Column]) -> str:
-    if all(column.name == str(column.index + 1) for column in columns):
+    if all(column.name == column.number for column in columns):
         return f"It has no header, so its columns are named 1 to {len(columns)}"
+    if len(columns) == 1:
+        return (
+            f"Its only column is {columns[0].name[:60]!r}; columns must be separated by commas, "
+            "semicolons, tabs or bars"
+        )
     names = ", ".join(repr(column.name[:60]) for column in columns[:_MOST_NAMES_SHOWN])
     more = len(columns) - _MOST_NAMES_SHOWN
     return f"Its columns are {names}" + (f" and {more} more" if more > 0 else "")

@@ -100,7 +100,8 @@ def _name_sql(column: Column | None) -> str:
 
 def _describe_keys(layout: Layout, time_notes: list[str]) -> list[str]:
     keys = layout.keys
-    time = " and ".join(repr(keys[role].name) for role in ("date", "time") if role in keys)
+    parts = [keys[role] for role in ("date", "time") if role in keys]
+    time = " and ".join(repr(column.name or column.number) for column in parts)
     phrases = [", ".join([f"time: column {time}", *time_notes])]
     phrases += [
         f"{role}: column {keys[role].name!r}" for role in ("site", "turbine") if role in keys

@@ -143,6 +143,8 @@ def open_table(database: Database, path: Path, settings: FileSettings) -> FileTa
         raise UserError("a workbook or zip archive; save or unpack it as CSV")
     if magic == b"PAR1":
         names = database.sql(f"FROM read_parquet({_path_literal(path)})").columns
+        # pandas saves two levels of names as "('wind_speed', 'T1')".
+        names = [re.sub(r"^\('(.*)', '(.*)'\)$", r"\1 \2", name) for name in names]
         return ParquetTable(path, [Column(*each) for each in enumerate(names)], [])
     return _open_text(path, settings)
 
@@ -183,7 +185,7 @@ def _open_text(path: Path, settings: FileSettings) -> TextTable:
         head = list(islice(lines, MAX_HEADER_LINE + 3))
     if head and head[0].count("\0") > len(head[0]) / 3:
         raise UserError("binary data, or UTF-16 without a byte order mark; save it as UTF-8")
-    splits = {delimiter: _split(head, delimiter) for delimiter in _DELIMITERS}
+    splits = {delimiter: _join_levels(_split(head, delimiter)) for delimiter in _DELIMITERS}
     if not splits[","]:
         raise UserError("the file is empty")
 
@@ -228,6 +230,23 @@ def _split(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
     except csv.Error:
         # With the wrong delimiter, a whole line can be one cell and pass the limit on its size.
         rows.append((reader.line_num, ["0"]))
+    return rows
+
+
+def _join_levels(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    """Make one header of the three rows that pandas writes above a pivot table.
+
+    >>> _join_levels([(1, ["", "ws", "wd"]), (2, ["id", "T1", "T1"]), (3, ["time", "", ""])])
+    [(3, ['time', 'ws T1', 'wd T1'])]
+    """
+    match rows:
+        case [(1, [_, *upper]), (2, [_, *lower]), (3, [index, *rest]), *data] if (
+            len(upper) == len(lower) == len(rest) > 1
+            and all(upper + lower)
+            and not any(rest)
+            and meaning(index)
+        ):
+            return [(3, [index, *map(" ".join, zip(upper, lower, strict=True))]), *data]
     return rows
 
 

@@ -80,7 +80,8 @@ def _kind_of_count(middle: float) -> str:
             return kind
     raise UserError(
         f"the times are numbers near {middle:.0f}, which is no recent Unix time or spreadsheet "
-        f"date; give --time-format, as a pattern such as %Y%m%d%H%M or one of {', '.join(COUNTS)}"
+        "date; give another --time-column, or --time-format as a pattern such as %Y%m%d%H%M or "
+        f"one of {', '.join(COUNTS)}"
     )
 
 
