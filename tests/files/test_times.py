@@ -157,3 +157,37 @@ def test_the_hour_that_spring_skips_is_counted(read):
     result = read(table(*times), timezone="Europe/Paris")
     assert result.times == ["2015-03-29T00:50:00Z", "2015-03-29T01:00:00Z"]
     assert result.skipped == {"a time that the clocks skipped in this zone": [3]}
+
+
+@pytest.mark.parametrize(
+    "header", ["Time (EST)", "time_EST", "Time (US/Eastern)", "Time [America/Indiana/Vevay]"]
+)
+def test_a_zone_in_the_columns_name_is_not_taken_for_utc(read, header):
+    result = read(table("2016-01-23 12:10", header=header), time_column=header)
+    assert result.times == ["2016-01-23T17:10:00Z"]
+
+
+def test_an_abbreviation_that_names_no_single_zone_stops_the_reader(read):
+    with pytest.raises(UserError, match=r"time zone 'IST'.*--timezone"):
+        read(table("2016-01-23 12:10", header="Time (IST)"))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "1/23/2016 12:00:00 AM,1:10:00 PM",
+        "2016-01-23 00:00:00.000,13:10:00",
+        "2016-01-23,1899-12-30 13:10:00",
+        "2016-01-23 00:00:00,1900-01-01 13:10:00",
+    ],
+)
+def test_a_date_and_a_time_of_day_that_a_database_has_padded(read, cells):
+    assert read(f"Date,Time,ws,wd\n{cells},7,90\n").times == ["2016-01-23T13:10:00Z"]
+
+
+def test_dates_beside_a_column_of_hours_get_the_flags_that_read_them(read):
+    text = "Date,Hour,ws,wd\n2016-01-23,0,7,90\n2016-01-23,1,7,91\n"
+    with pytest.raises(UserError, match="--date-column, --time-column and --time-format"):
+        read(text)
+    result = read(text, date_column="Date", time_column="Hour", time_format="%Y-%m-%d %H")
+    assert result.times == ["2016-01-23T00:00:00Z", "2016-01-23T01:00:00Z"]

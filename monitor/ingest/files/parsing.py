@@ -138,5 +138,6 @@ def _check_one_turbine(database: Database, table: FileTable) -> None:
         raise UserError(
             f"most times occur more than once, with different values (see line {line}), and no "
             f"column is known to name turbines. Give --turbine-column, one of {names}; "
-            "or, to keep only the first row of each time, --turbine NAME"
+            "or, to keep only the first row of each time, --turbine NAME. If the hour stands "
+            "apart from the date, give --date-column, --time-column and --time-format"
         )

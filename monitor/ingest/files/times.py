@@ -25,8 +25,17 @@ _US_PER_COUNT = {"unix_s": 1e6, "unix_ms": 1e3, "unix_us": 1.0, "unix_ns": 1e-3,
 _EARLIEST_COUNT_US = (date(1990, 1, 1) - _EPOCH).days * DAY_US
 _MOST_DISTINCT_TEXTS = 100_000
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?"
+# What databases and spreadsheets add to a bare date, and to a bare time of day.
+_MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?(\+00)?|12:00(:00)? AM)$"
+_NO_DATE = "^(1899-12-3[01]|1900-01-01)[ T]"
 _OFFSET = r"(?P<utc>Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?)?"
 _ABBREVIATIONS = {"CET": "+1", "CEST": "+2", "MEZ": "+1", "MESZ": "+2"}
+# An offset from UTC, an abbreviation such as EST, or a name such as US/Eastern.
+_ZONE_IN_NAME = re.compile(
+    r"(UTC|GMT)(\s*[+-][\d:]+)?"
+    r"|(?<![A-Za-z])([CEW]ES?T|MES?Z|(A[CEKW]|NZ|[ABCEHIJKMP])[SD]T)\b"
+    r"|(?<=[(\[])([A-Z][a-z]{3,}|US)(/[A-Z][\w-]+)+(?=[)\]])"
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,8 @@ def text_sql(time_column: Column, date_column: Column | None, settings: FileSett
     """SQL for the columns `time` and `clock` of the table `cells`."""
     text = f"tidy({time_column.sql})"
     if date_column:
-        day = rf"regexp_replace(tidy({date_column.sql}), '[ T]00:00(:00)?(\+00)?$', '')"
+        day = f"regexp_replace(tidy({date_column.sql}), '{_MIDNIGHT}', '')"
+        text = f"regexp_replace({text}, '{_NO_DATE}', '')"
         is_whole = rf"regexp_matches({text}, '^[^:]{{6}}.*:|^\d{{5}}')"
         text = (
             f"if({'false' if settings.time_format else is_whole}, {text}, {day} || ' ' || {text})"
@@ -165,10 +175,7 @@ def find_zone(column: Column, comment: str | None, settings: FileSettings) -> tz
     """The zone in the settings, else in the time column's name, else above the header."""
     if settings.timezone:
         return parse_zone(settings.timezone)
-    in_name = re.search(
-        r"(UTC|GMT)(\s*[+-][\d:]+)?|\b(CES?T|MES?Z)\b|(?<=[(\[])[A-Z][a-z]{3,}/[A-Z]\w+(?=[)\]])",
-        column.name.replace("utc", "UTC"),
-    )
+    in_name = _ZONE_IN_NAME.search(column.name.replace("utc", "UTC"))
     stated = in_name[0] if in_name else comment
     if not stated:
         return None
