@@ -181,3 +181,10 @@ def test_unreadable_files_get_a_message(read, content, message):
 def test_paths_that_are_no_files(tmp_path, name, message):
     with pytest.raises(UserError, match=message), read_history([tmp_path / name], FileSettings()):
         pass
+
+
+def test_joined_files_are_read_only_if_their_columns_stay_in_place(read):
+    first = "time,ws,wd\n2016-01-23 12:10,7,20\n"
+    assert read(first + "time,ws,wd\n2016-01-23 12:20,8,21\n").column("speed_mps") == [7, 8]
+    with pytest.raises(UserError, match="line 3 is a second header, with other columns"):
+        read(first + "time,wd,ws\n2016-01-23 12:20,21,8\n")

@@ -72,9 +72,17 @@ class TextTable:
         opening = rf'(?:^|(?<=[{gap}"])|(?<=[{gap}] ))"'
         well_quoted = re.compile(rf'[^"]*+(?:{opening}[^"]*+"(?=[{gap}"\n]|$)[^"]*+)*+')
         (rows,) = tee(islice(enumerate(lines, 1), self.first_data_line - 1, None), 1)
+        # Searching for one name is cheap enough for every line.
+        known = (column.name for column in self.columns if meaning(column.name))
+        marker = max(known, key=len, default=None)
         for number, line in rows:
             if len(line) >= MAX_LINE_LENGTH:
                 raise UserError(f"line {number} is longer than {MAX_LINE_LENGTH:,} characters")
+            if marker and marker in line and self._is_other_header(line):
+                raise UserError(
+                    f"line {number} is a second header, with other columns; "
+                    "give the parts as separate files"
+                )
             if '"' in line and not well_quoted.fullmatch(line):
                 # Either a cell holds a line break, or this quote would swallow the next rows.
                 ahead = (text for _, text in islice(tee(rows)[1], _MAX_LINES_IN_A_CELL))
@@ -90,6 +98,15 @@ class TextTable:
                     next(rows)
                 line = gap.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"
             yield f"{number}{gap}{gap}{line}"
+
+    def _is_other_header(self, line: str) -> bool:
+        """Whether the line has the header's names in new places, as where files were joined."""
+        [(_, names)] = _split([line], self.delimiter)
+        if _is_data(names):
+            return False
+        shared = [each for each in self.columns if each.name and each.name in names]
+        moved = any(names[each.index : each.index + 1] != [each.name] for each in shared)
+        return len(shared) > 1 and moved
 
 
 @dataclass(frozen=True)
