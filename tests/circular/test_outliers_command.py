@@ -91,3 +91,11 @@ def test_an_ascii_terminal_gets_escapes_for_what_it_cannot_show(tmp_path):
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     result = subprocess.run(command, env=environment, capture_output=True, check=True)
     assert result.stdout.startswith(rb"Median 1.50\xb0, CMAD 6.00\xb0")
+
+
+def test_a_small_sample_in_radians_is_not_taken_for_degrees(outliers):
+    lines = ["direction", 6.2, 6.25, 0.05, 0.1, 0.15]
+    with pytest.raises(UserError, match="--direction-unit radians"):
+        outliers(lines)
+    result = json.loads(outliers(lines, "--direction-unit", "radians", "--json").stdout)
+    assert result["median_deg"] == pytest.approx(2.865, abs=0.001)

@@ -162,14 +162,12 @@ def check_looks_like_degrees(database: Database, column: Column, unit_is_stated:
             count(*) FILTER (angle_deg <> round(angle_deg))
         FROM parsed WHERE problem IS NULL AND angle_deg BETWEEN -180 AND 360 AND angle_deg <> 0
         """).fetchall()
-    if count < 20:
-        return
-    if not unit_is_stated and largest <= 6.3 and fractional > count / 2:
+    if count >= 3 and not unit_is_stated and largest <= 6.3 and fractional > count / 2:
         raise UserError(
             f"no value of {column.name!r} is above 2π, so it may be in radians; "
             "give --direction-unit radians or --direction-unit degrees"
         )
-    if negative > count / 5:
+    if count >= 20 and negative > count / 5:
         raise UserError(
             f"{negative / count:.0%} of {column.name!r} is negative, which a direction from 0 to "
             "360 cannot be. Name it with --vane-column if it is relative to the nacelle, or with "
