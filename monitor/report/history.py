@@ -123,19 +123,25 @@ class History:
         self._judged_span_us = first_us, last_us
 
     def _figures(self, row: int, detail: TurbineDetail, alerts: list[Alert]) -> Figures:
-        residuals, directions = (self._series(row, quantity) for quantity in _QUANTITIES)
+        # Slots that are narrower than the samples' spacing would show gaps where there are none.
+        steps_us = np.diff(detail.recent["time_us"])
+        least_us = max(self._slot_us, int(np.median(steps_us)) if len(steps_us) else 0)
+        slot_us = next((us for us in _SLOT_WIDTHS_US if us >= least_us), self._slot_us)
+        residuals, directions = (self._series(row, each, slot_us) for each in _QUANTITIES)
         over_time = residuals if len(residuals.x) else directions
         over_speed, curve = speed_series(detail, over_time.quantity)
         counts = self._judgements[row]
         judgements = {reason: int(counts[reason]) for reason in Judgement if counts[reason]}
         return Figures(self._roses[row], over_time, over_speed, curve, alerts, judgements)
 
-    def _series(self, row: int, quantity: Quantity) -> Series:
+    def _series(self, row: int, quantity: Quantity, slot_us: int) -> Series:
         slots = self._slots()
-        vectors = self._vectors[row, _QUANTITIES.index(quantity), slots % SLOTS]
+        wider, owners = np.unique(slots * self._slot_us // slot_us, return_inverse=True)
+        vectors = np.zeros(len(wider), np.complex64)
+        np.add.at(vectors, owners, self._vectors[row, _QUANTITIES.index(quantity), slots % SLOTS])
         filled = vectors != 0
-        times_us, means_deg = slots[filled] * self._slot_us, np.angle(vectors[filled], deg=True)
-        return Series(quantity, times_us, means_deg, None, self._slot_us, "circular mean")
+        times_us, means_deg = wider[filled] * slot_us, np.angle(vectors[filled], deg=True)
+        return Series(quantity, times_us, means_deg, None, slot_us, "circular mean")
 
 
 def _with_rows(table: NDArray[Any], added: int) -> NDArray[Any]:

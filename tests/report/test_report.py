@@ -177,3 +177,11 @@ def test_the_report_opens_offline_on_a_phone_with_no_request_and_no_script(tab, 
     assert requests == [path.as_uri()]
     assert tab.locator("script, img").count() == 0
     assert tab.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_a_short_replay_shows_no_gaps_between_its_samples():
+    farm = make_farm(days=3)
+    farm.speed_mps[:] = 8.0
+    series = replay(farm).figures["T01"].over_time
+    assert series.slot_us == HOUR_US // 6
+    assert set(np.diff(series.x)) == {series.slot_us}
