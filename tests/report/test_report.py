@@ -185,3 +185,9 @@ def test_a_short_replay_shows_no_gaps_between_its_samples():
     series = replay(farm).figures["T01"].over_time
     assert series.slot_us == HOUR_US // 6
     assert set(np.diff(series.x)) == {series.slot_us}
+
+
+def test_unused_rows_come_after_the_worklist():
+    html = report_page([replay(turned())], notices=["Refused 48 rows"])
+    assert text(html).count("Refused") == 1
+    assert worklist(html).endswith("Rows not used Refused 48 rows ")
