@@ -28,7 +28,10 @@ def known(value: float) -> float | None:
 
 
 def sample(name: str, values: ArrayLike) -> Floats:
+    """Readings as floats. netCDF readers mask the missing ones, over a code such as -9999."""
     array = np.asarray(values, dtype=float)
+    if np.ma.isMaskedArray(values):
+        array = np.where(np.ma.getmaskarray(values), np.nan, array)
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {array.shape}")
     return array

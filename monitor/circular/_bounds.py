@@ -11,7 +11,7 @@ from monitor.circular.core.jit import State
 
 # A number is in seconds, and a datetime without a zone is in UTC.
 Time = datetime | np.datetime64 | float
-Period = timedelta | float
+Period = timedelta | np.timedelta64 | float
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -54,7 +54,13 @@ class Bounds:
 
 
 def _period_us(period: Period) -> int:
-    period_us = period / _MICROSECOND if isinstance(period, timedelta) else period * 1e6
+    period_us: float = math.nan
+    if isinstance(period, timedelta):
+        period_us = period / _MICROSECOND
+    elif isinstance(period, np.timedelta64):
+        period_us = float(period / np.timedelta64(1, "us"))
+    elif not isinstance(period, str):
+        period_us = period * 1e6
     if not 1 <= period_us <= _LIMIT_US:
         raise ValueError(f"period must be a positive timedelta or number of seconds: {period!r}")
     return round(period_us)

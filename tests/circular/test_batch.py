@@ -168,3 +168,10 @@ def test_watsons_test_holds_its_level_and_rejects_other_shapes():
     tests = [watson_test(cauchy_deg(0.7, 40, seed), resamples=99, seed=seed) for seed in range(200)]
     assert 0.04 < np.mean([test.p_value <= 0.1 for test in tests]) < 0.16
     assert watson_test(np.random.default_rng(0).normal(0, 20, 300)).p_value < 0.01
+
+
+def test_masked_values_are_missing():
+    directions = np.ma.masked_equal([352, 357, -9999, 0, 3, 9, 170], -9999)
+    result = median_outliers(directions)
+    assert (result.median_deg, result.is_outlier.nonzero()[0].tolist()) == (1.5, [6])
+    assert np.isnan(KernelFit(np.arange(7), directions).residuals_deg).nonzero()[0].tolist() == [2]

@@ -177,3 +177,12 @@ def test_a_state_can_be_moved_as_bytes_and_stays_inside_its_slice():
     assert core.summary(moved) == oracles.median_and_cmad([*range(234, 300, 13), 5])
     core.clear(moved)
     assert core.count(moved) == 0
+
+
+def test_a_period_may_be_numpys_but_not_text():
+    window = CircularWindow(period=np.timedelta64(10, "m"))
+    for second, angle_deg in [(0, 200), (300, 350), (500, 4), (700, 10)]:
+        window.update(angle_deg, second)
+    assert (window.median_deg, window.count) == (4, 3)
+    with pytest.raises(ValueError, match="period must be"):
+        CircularWindow(period="10min")
