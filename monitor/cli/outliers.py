@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 
 from monitor.cli.file_options import DIRECTION_FLAGS, FileFlags, with_file_options
+from monitor.cli.live_options import Config
 from monitor.errors import UserError
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def outliers(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the result: PNG, SVG or PDF.")
     ] = None,
-    config: Annotated[Path | None, typer.Option(metavar="F", help="A settings file.")] = None,
+    config: Config = None,
 ) -> None:
     """Find the outliers in one sample of directions, by a published batch method."""
     from monitor.circular._arguments import LEAST_ALPHA, MAX_RESOLUTION_DEG

@@ -51,7 +51,6 @@ class Replay:
     history: History
     sites: list[SiteResult]
     accepted: int = 0
-    flagged: int = 0
     span_us: tuple[int, int] | None = None
     judgements: NDArray[np.intp] = field(default_factory=lambda: np.zeros(len(Judgement), np.intp))
     _refused: dict[Refusal, tuple[int, list[tuple[int, int]]]] = field(default_factory=dict)
@@ -70,7 +69,6 @@ class Replay:
 
     def add(self, site: SiteResult, step: Step, origins: Table) -> None:
         self.accepted += step.accepted
-        self.flagged += step.flagged
         self.judgements += step.judgements
         if step.span_us:
             times_us = (*step.span_us, *(self.span_us or ()))

@@ -61,7 +61,6 @@ class Step:
     refused: dict[Refusal, tuple[int, list[int]]]
     # Samples for each Judgement.
     judgements: NDArray[np.intp]
-    flagged: int
     alerts: list[Alert]
     offsets: list[OffsetStep]
     flag_rows: bytes
@@ -95,7 +94,6 @@ def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Ste
         span_us=(int(times_us.min()), int(times_us.max())) if len(scores) else None,
         refused=_refusals(outputs),
         judgements=np.bincount(scores["judgement"], minlength=len(Judgement)),
-        flagged=int(np.count_nonzero(scores["von_mises_flag"] | scores["kernel_flag"])),
         alerts=[alert for output in outputs for alert in output.alerts],
         offsets=[step for output in outputs for step in output.offsets],
         flag_rows=b"".join(flag_rows(block.site, each) for each in outputs if plan.wants_flags),

@@ -7,8 +7,9 @@ from rich.cells import cell_len, set_cell_size
 
 from monitor.engine.results import Judgement
 from monitor.engine.times import to_datetime
-from monitor.engine.views import TurbineStatus, worst_first
+from monitor.engine.views import TurbineStatus
 from monitor.replay.runner import Replay
+from monitor.report.fleet import ranked
 from monitor.report.incidents import Incident, gather
 from monitor.report.words import count, parse_us, share, signed
 
@@ -25,7 +26,7 @@ _NOT_JUDGED = {
 
 
 def summary(replay: Replay) -> list[str]:
-    statuses = worst_first(status for site in replay.sites for status in site.ending.statuses)
+    statuses = ranked(status for site in replay.sites for status in site.ending.statuses)
     sites = replay.history.sites
     turbines = count(sum(len(site.turbines) for site in sites), "turbine")
     span = f", {' to '.join(map(_moment, replay.span_us))} UTC" if replay.span_us else ""
@@ -74,7 +75,7 @@ def _incidents(replay: Replay) -> list[str]:
     shown = {each.newest.incident for each in sorted(incidents, key=need)[:MOST_INCIDENTS_SHOWN]}
     lines = [line for each in incidents if each.newest.incident in shown for line in _told(each)]
     if more := len(incidents) - len(shown):
-        lines.append(f"and {more:,} more; --json and --report have them all")
+        lines.append(f"and {more:,} more; --json has them all")
     kinds = Counter(incident.newest.kind for incident in incidents)
     by_kind = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
     still_open = sum(incident.ended_us is None for incident in incidents)

@@ -197,3 +197,11 @@ def test_a_state_in_use_is_refused(farm_file, tmp_path):
     state = tmp_path / "state"
     with open_for_training(state, DetectionSettings()), pytest.raises(UserError, match="in use"):
         replay(farm_file, "--state", state)
+
+
+def test_the_summary_lists_turbines_in_the_order_of_their_numbers(tmp_path):
+    farm = make_farm(days=1)
+    farm.turbines[:] = ["T1", "T10", "T2", "T9"]
+    summary = replay(save(tmp_path / "farm.csv", farm.samples())).stdout
+    names = [line.split()[1] for line in summary.splitlines() if line.startswith("  hill ")]
+    assert names == ["T1", "T2", "T9", "T10"]
