@@ -215,6 +215,8 @@ def _explain(error: str, origins: dict[str, str]) -> str:
     choice = kind.types[0] if isinstance(kind, types.UnionType) else kind
     if isinstance(choice, types.LiteralType):
         problem = "expected " + " or ".join(f'"{value}"' for value in choice.values)
+    elif isinstance(choice, types.DateType):
+        problem = "expected a date such as 2020-05-01"
     elif problem.startswith("Expected `"):
         problem = "expected" + re.sub(
             r"`([\w |]+)`",

@@ -172,3 +172,8 @@ def test_reading_settings_imports_nothing_heavy():
     code = "import sys, monitor.config; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "numba", "scipy", "river", "duckdb", "paho"} & set(modules)
+
+
+def test_a_bad_date_is_shown_the_right_form():
+    with pytest.raises(UserError, match=r"files\.first_day: expected a date such as 2020-05-01"):
+        load_settings(None, {"files": {"first_day": "1.5.2020"}})
