@@ -192,8 +192,8 @@ def test_a_data_frames_unnamed_index_is_the_time(read):
 
 
 def test_an_index_of_row_numbers_is_no_time(read):
-    with pytest.raises(UserError, match="--time-column"):
-        read(f",when,wind_speed,wind_direction\n0,{TIME},7,90\n1,{TIME},7,91\n")
+    with pytest.raises(UserError, match="found no time column; name it with --time-column"):
+        read(f",when,wind_speed,wind_direction\n42000,{TIME},7,90\n42001,{TIME},7,91\n")
 
 
 def test_a_number_chooses_between_columns_of_one_name(read):

@@ -47,7 +47,7 @@ def parse_file(
         key_cells.append(f"{_name_sql(keys.get('turbine'))} AS turbine")
     load_cells(database, table.source(folder), key_cells, list(keys.values()), layout.values)
 
-    time = times.find_time_sql(database, settings)
+    time = times.find_time_sql(database, keys["time"], settings)
     numbers = parse_values(database, layout.values, settings)
     database.execute(f"""
         CREATE OR REPLACE TABLE parsed AS

@@ -72,8 +72,12 @@ class TextTable:
         opening = rf'(?:^|(?<=[{gap}"])|(?<=[{gap}] ))"'
         well_quoted = re.compile(rf'[^"]*+(?:{opening}[^"]*+"(?=[{gap}"\n]|$)[^"]*+)*+')
         (rows,) = tee(islice(enumerate(lines, 1), self.first_data_line - 1, None), 1)
-        # Searching for one name is cheap enough for every line.
-        known = (column.name for column in self.columns if meaning(column.name))
+        # Searching every line for one name is cheap, unless rows hold it too: "Turbine 1".
+        known = (
+            column.name
+            for column in self.columns
+            if (found := meaning(column.name)) and found.role not in ("site", "turbine")
+        )
         marker = max(known, key=len, default=None)
         for number, line in rows:
             if len(line) >= MAX_LINE_LENGTH:

@@ -61,7 +61,7 @@ def text_sql(time_column: Column, date_column: Column | None, settings: FileSett
     return f"{text} AS time, regexp_extract({text}, '{_CLOCK}') AS clock"
 
 
-def find_time_sql(database: Database, settings: FileSettings) -> TimeSql:
+def find_time_sql(database: Database, column: Column, settings: FileSettings) -> TimeSql:
     if settings.time_format and settings.time_format not in COUNTS:
         pattern = settings.time_format
         if not re.search("%[Yy]", pattern):
@@ -78,6 +78,9 @@ def find_time_sql(database: Database, settings: FileSettings) -> TimeSql:
             " FROM cells"
         ).fetchall()
         if settings.time_format or count > total / 2:
+            # Row numbers near 40,000 would pass for a spreadsheet's days.
+            if column.is_index and not settings.time_column:
+                raise UserError("found no time column; name it with --time-column")
             return _counted(database, number, settings.time_format or _kind_of_count(middle or 0))
     return _written(database, settings)
 
