@@ -61,8 +61,7 @@ class Decoder:
         self._tag_readers = [reader for reader in readers if isinstance(reader, TagReader)]
         self._tables = self._sessions.tables + [t for reader in readers for t in reader.tables]
         self.subscriptions = patterns.without_overlap(
-            [patterns.topic_filter(reader.source.topic) for reader in self._json]
-            + [reader.subscription for reader in self._sparkplug]
+            patterns.topic_filter(reader.source.followed_topic) for reader in readers
         )
         self._routes: dict[str, _Route] = {}
         self._obsolete: list[str] = []

@@ -116,6 +116,14 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         return self.topic.startswith(f"{SPARKPLUG_NAMESPACE}/")
 
     @property
+    def followed_topic(self) -> str:
+        """For Sparkplug the whole edge node, as its devices share one sequence and one death."""
+        if not self.is_sparkplug:
+            return self.topic
+        levels = [level for level in self.topic.split("/") if level != "#"]
+        return "/".join([*levels, "+", "+", "+"][:4]) + "/#"
+
+    @property
     def on_change(self) -> bool:
         return self.reporting == "on_change" if self.reporting else self.is_sparkplug
 

@@ -71,9 +71,10 @@ def own_subscriptions(sources: Sequence[SourceSettings], sites: Sequence[str]) -
     for source in sources:
         named_elsewhere = source.fields.site or (source.tags and "{site}" in source.tags.pattern)
         names = sites if sites and plain and not named_elsewhere else ["{site}"]
+        levels = source.followed_topic.split("/")
         for name in names:
-            levels = [name if level == "{site}" else level for level in source.topic.split("/")]
-            wanted.append(patterns.topic_filter("/".join(levels)))
+            narrowed = "/".join(name if level == "{site}" else level for level in levels)
+            wanted.append(patterns.topic_filter(narrowed))
     return patterns.without_overlap(wanted)
 
 

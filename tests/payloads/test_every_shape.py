@@ -12,7 +12,8 @@ import pytest
 
 from monitor.data import EXCERPT
 from tests.broker import wait_until
-from tests.payloads.support import EXAMPLES, EdgeNode
+from tests.payloads.support import EXAMPLES, START_S, EdgeNode
+from tests.service.plant import catch_up
 from tests.service.running import Running
 
 FAULTY = "R80790"
@@ -206,6 +207,27 @@ def test_sparkplug_finds_a_vane_that_stopped_reporting_across_a_crash(rows, brok
     alerts = alerts_until_the_end(heard)
     assert (FAULTY, "stuck", "firing") in [alert[:3] for alert in alerts["sparkplug"]]
     assert not [message for message in heard if "NCMD" in message.topic]
+
+
+def test_run_hears_the_edge_nodes_own_birth_and_death(broker, tmp_path):
+    node = EdgeNode()
+    values = {"WindSpeed": 7.0, "WindDir": 200.0, "Power": 500}
+    lives = [
+        message
+        for life in range(2)
+        for message in (
+            node.birth(bd_seq=life),
+            node.device_birth("T01", START_S + 60 * life, **values),
+            node.death(bd_seq=life),
+        )
+    ]
+    after_death = node.data("T01", START_S + 120, **values)
+    with Running(tmp_path, broker, config=shipped("sparkplug")) as monitor:
+        broker.publish([*lives, after_death])
+        catch_up(broker)
+        assert monitor.samples() == 2
+        assert monitor.metric("vanewatch_rejected_total", reason="no_birth") == 1
+        assert monitor.metric("vanewatch_rejected_total", reason="sequence_gap") == 0
 
 
 def test_run_says_which_setting_to_change_and_counts_each_fault_once(rows, broker, tmp_path):

@@ -2,7 +2,7 @@ import pytest
 
 from monitor.config import load_settings
 from monitor.errors import UserError
-from monitor.ingest.settings import Fields, SourceSettings
+from monitor.ingest.settings import Fields, SourceSettings, Tags
 from monitor.service.run import own_subscriptions
 from monitor.service.settings import BrokerSettings, ServiceSettings, parse_broker_url
 
@@ -77,3 +77,16 @@ def test_a_subscription_stays_wide_unless_a_level_is_the_sites_name(source, site
 def test_a_source_among_the_monitors_own_topics_is_refused():
     with pytest.raises(UserError, match="topic must not be under vanewatch/"):
         load_settings(None, {"sources": [{"topic": "vanewatch/data/{site}/{turbine}"}]})
+
+
+@pytest.mark.parametrize(
+    ("topic", "sites", "wanted"),
+    [
+        ("spBv1.0/{site}/+/+/{turbine}", [], "spBv1.0/+/+/+/#"),
+        ("spBv1.0/{site}/+/{turbine}", ["hill"], "spBv1.0/hill/+/+/#"),
+        ("spBv1.0/plant/+/{site}/{turbine}", ["hill"], "spBv1.0/plant/+/hill/#"),
+    ],
+)
+def test_a_sparkplug_subscription_takes_in_the_whole_edge_node(topic, sites, wanted):
+    source = SourceSettings(topic=topic, tags=Tags(speed="ws", direction="wd"))
+    assert own_subscriptions([source], sites) == [wanted]

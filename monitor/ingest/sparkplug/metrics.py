@@ -31,11 +31,7 @@ class MetricReader(TagReader):
         # Stored history is joined by itself, so that it never replaces the present values.
         self._history = self._new_join(is_history=True)
         self._on_change = [join for join in self._joins if isinstance(join, OnChangeJoin)]
-        # The whole edge node is followed, as its devices share one sequence and one death.
-        levels = [level for level in source.topic.split("/") if level != "#"]
-        node_pattern = "/".join([*levels, "+", "+", "+"][:4]) + "/#"
-        self.subscription = patterns.topic_filter(node_pattern)
-        self.nodes = patterns.topic_matcher(node_pattern)
+        self.nodes = patterns.topic_matcher(source.followed_topic)
 
     def take(self, address: Address, report: Report, out: Decoded) -> set[str]:
         """Read a report's metrics, and return the keys of the turbines that they belong to."""
