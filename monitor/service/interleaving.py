@@ -10,6 +10,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
+from monitor.engine.limits import FUTURE_TOLERANCE_US
 from monitor.engine.samples import Sample
 from monitor.service.store import Shelf, Store
 
@@ -65,9 +66,14 @@ class Interleaver:
         if len(samples) <= LONG_SAMPLES and not self._sites:
             return samples
         by_site: dict[str, dict[str, list[Sample]]] = {}
-        for sample in samples:
-            by_site.setdefault(sample.site, {}).setdefault(sample.turbine, []).append(sample)
         ready = []
+        # The engine refuses these. Held, no later sample would be newer, and so none end the round.
+        future_us = time.time_ns() // 1000 + FUTURE_TOLERANCE_US
+        for sample in samples:
+            if sample.time_us > future_us:
+                ready.append(sample)
+            else:
+                by_site.setdefault(sample.site, {}).setdefault(sample.turbine, []).append(sample)
         for site, arrays in by_site.items():
             lanes = self._sites.get(site, {})
             if any(_sends_again(lanes.get(name), own) for name, own in arrays.items()):
@@ -75,7 +81,7 @@ class Interleaver:
             if site in self._sites or max(map(len, arrays.values())) > LONG_SAMPLES:
                 self._hold(site, arrays)
             else:
-                ready += [sample for sample in samples if sample.site == site]
+                ready += [one for one in samples if one.site == site and one.time_us <= future_us]
         return ready + self.release_all() if self._held > MAX_HELD_SAMPLES else ready
 
     def release_quiet(self, connected_at_s: float, level_at_s: float) -> list[Sample]:

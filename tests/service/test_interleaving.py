@@ -48,6 +48,13 @@ def test_a_clock_that_is_far_behind_holds_the_others_up_for_two_rounds_only(stor
     assert [one for one in passed if one.turbine == "a"] == array("a", 10**9, 400)
 
 
+def test_a_time_in_the_future_does_not_keep_the_round_open(store):
+    held, wrong = Interleaver(store), array("a", 2**57, 1)
+    assert held.pass_on(array("a", 0) + wrong) == wrong
+    assert held.pass_on(array("a", 200, 1)) == array("a", 0)
+    assert held.pass_on(array("a", 201, 1) + wrong) == wrong + array("a", 200, 2)
+
+
 def test_a_restart_and_a_repeated_message_do_not_end_the_round(store):
     Interleaver(store).pass_on(array("a", 0))
     store.commit()
