@@ -187,13 +187,14 @@ class Connection:
         self._accepted = True
         self.session_resumed = flags.session_present
         self._send_window = min(_SEND_WINDOW, getattr(limits, "ReceiveMaximum", _SEND_WINDOW))
-        if self._session.former_topics and flags.session_present:
-            self._client.unsubscribe(self._session.former_topics)
         wanted = [(topic, 1) for topic in [*self._session.data_topics, f"{topics.CONTROL}#"]]
         if self._settings.watch_dropped:
             wanted.append((topics.BROKER_DROPPED, 0))
         for topic, qos in wanted:
             self._subscribing[self._client.subscribe(topic, qos)[1]] = topic
+        # Last, so that a topic which both the old and the new filters cover is never uncovered.
+        if self._session.former_topics and flags.session_present:
+            self._client.unsubscribe(self._session.former_topics)
 
     def _on_subscribe(
         self, _client: object, _data: None, mid: int, reasons: list[ReasonCode], _: object

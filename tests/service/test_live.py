@@ -321,3 +321,13 @@ def test_a_topic_of_earlier_settings_is_no_longer_received(tmp_path, broker):
         broker.publish([("scada/hill/T01", GOOD), ("plant/T02", GOOD)])
         catch_up(broker)
         assert monitor.metric("vanewatch_messages_total") == 1
+
+
+def test_a_narrower_subscription_stands_before_the_wider_one_is_dropped(tmp_path):
+    with Mosquitto(tmp_path, "log_type subscribe", "log_type unsubscribe") as broker:
+        with Running(tmp_path, broker) as monitor:
+            assert monitor.stop() == 0
+        with Running(tmp_path, broker, "--site", "hill"):
+            catch_up(broker)
+    filters = [word for word in broker.log.read_text().split() if word.startswith("scada/")]
+    assert filters == ["scada/+/+", "scada/hill/+", "scada/+/+"]
