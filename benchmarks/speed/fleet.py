@@ -26,6 +26,7 @@ from monitor.engine.samples import SAMPLE, SampleBlock
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import SECOND_US, rfc3339
+from monitor.service.fleet import JOURNAL_SAMPLES_PER_TURBINE
 from monitor.service.mqtt import connected
 from monitor.service.store import Shelf, reading
 from monitor.service.training import open_for_training
@@ -65,8 +66,8 @@ def measure(quick: bool) -> list[Row]:
         Row("The same: publish to verdict", _delays(steady), "", "", "p99 under 1 s", p99_s < 1),
         Row("The same: cost", _costs(steady)),
     ]
-    # Long enough for every site to be saved, which happens after 120 samples a turbine.
-    count, seconds = (1000, 135) if quick else (10_000, 200)
+    # Long enough for every site to be saved, which happens when the journal is full.
+    count, seconds = 1000 if quick else 10_000, JOURNAL_SAMPLES_PER_TURBINE + 60
     large = _run(count, seconds, by_site=True)
     name = f"{count:,} turbines at 1 Hz for {seconds} s, a message for each site of 50"
     each_kb = large.peak_bytes / count / 1000

@@ -23,7 +23,8 @@ from monitor.service.store import Shelf, Store
 log = logging.getLogger(__name__)
 
 # The journal holds about this many samples a turbine, or the minimum in all if that is more.
-JOURNAL_SAMPLES_PER_TURBINE = 120
+# More makes recovery slower, and less wears the disk with snapshots.
+JOURNAL_SAMPLES_PER_TURBINE = 360
 MIN_JOURNAL_SAMPLES = 20_000
 MAX_UNSAVED_S = 3600.0
 

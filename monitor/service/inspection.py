@@ -3,7 +3,6 @@
 The sessions are clean and nothing is stored, so a running monitor is not disturbed.
 """
 
-import io
 import sys
 import time
 from collections.abc import Sequence
@@ -54,8 +53,6 @@ def listen(
     count: int | None,
     show: int,
 ) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     decoder = Decoder(sources, calm_below_mps)
     transcript = Transcript(calm_below_mps, show)
     others = _OtherTopics(decoder.subscriptions)
