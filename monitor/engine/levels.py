@@ -25,6 +25,7 @@ _MAX_DISPLACEMENTS = 4
 _TABLE_STEP_DEG = 1.5
 _REFINING_SLOTS = 3 * DAY_SLOTS
 _DRIFT_LOOKBACK_US = 21 * DAY_US
+_UNEXPLAINED_DEG = 6.0
 
 
 def apply_step(subject: Subject, step: Step) -> list[OffsetStep]:
@@ -104,7 +105,11 @@ def follow_drift(subject: Subject) -> list[OffsetStep]:
         return []
     ramp = drift.find(subject, since_us)
     size_deg = angles.difference(subject.record["shift_deg"], top.base_deg)
-    if ramp is None or (not rate and abs(size_deg) < 90 and ramp.rate_deg_per_day * size_deg < 0):
+    if ramp is None:
+        return []
+    rise_deg = ramp.rate_deg_per_day * (subject.now_us - ramp.onset_us) / DAY_US
+    # The wander before a step can look like a ramp, but does not account for the step.
+    if not rate and angles.distance(rise_deg, size_deg) > max(abs(size_deg) / 2, _UNEXPLAINED_DEG):
         return []
     top.rate_deg_per_day = ramp.rate_deg_per_day
     if rate or ramp.onset_us > top.onset_us + DAY_US:

@@ -22,4 +22,4 @@ class DetectionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     silent_after_s: Annotated[float, Meta(ge=1, le=31_536_000)] = 600.0
     # A turbine without data for this long is forgotten. Zero keeps turbines for ever.
     retire_after_days: Annotated[float, Meta(ge=0, le=36_500)] = 0.0
-    max_turbines_per_site: Annotated[int, Meta(ge=1, le=30_000)] = 2000
+    max_turbines_per_site: Annotated[int, Meta(ge=1, le=5000)] = 2000

@@ -22,6 +22,7 @@ from monitor.errors import UserError
 _NO_ROWS = np.empty(0, SAMPLE)
 _NO_SCORES = np.empty(0, SCORE)
 _END_OF_TIME_US = 2**60
+_DETECTOR_SETTINGS = ("mode", "alpha")
 
 
 class Site:
@@ -230,8 +231,9 @@ class Site:
 
     def snapshot(self) -> bytes:
         state = self._state
+        detectors = {key: getattr(self._settings, key) for key in _DETECTOR_SETTINGS}
         header = snapshot.Header(
-            self.name, self._settings, state.names, state.notes, self._cases, self._site_case
+            self.name, detectors, state.names, state.notes, self._cases, self._site_case
         )
         return snapshot.encode(header, state)
 
@@ -249,10 +251,8 @@ class Site:
         site = cls(header.site, settings, report_gaps=report_gaps)
         site._state, site._cases, site._site_case = state, header.cases, header.site_case
         state.configure(settings, all_scores)
-        before = header.settings
-        changed = [
-            key for key in ("mode", "alpha") if getattr(before, key) != getattr(settings, key)
-        ]
+        before = header.detectors
+        changed = [key for key in _DETECTOR_SETTINGS if before[key] != getattr(settings, key)]
         if not changed:
             return site, []
         for turbine in state.turbines:

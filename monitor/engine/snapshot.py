@@ -8,7 +8,6 @@ import numpy as np
 from msgspec import Struct
 
 from monitor.engine.incidents import Case
-from monitor.engine.settings import DetectionSettings
 from monitor.engine.state import Notes, SiteState
 from monitor.engine.stream import layout
 
@@ -20,7 +19,8 @@ _PREFIX = struct.Struct("<III")
 
 class Header(Struct):
     site: str
-    settings: DetectionSettings
+    # The settings that the detectors' windows depend on.
+    detectors: dict[str, str | float]
     turbines: list[str]
     notes: list[Notes]
     cases: list[Case]

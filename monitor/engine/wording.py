@@ -24,6 +24,7 @@ _ADVICE_BY_CAUSE = {
     "link": "the data link, which is repeating old values",
     "nacelle": "the yaw drive and the yaw encoder",
     "unusable": "the wind sensors and the quality of their tags",
+    "out_of_step": "its clock and the delay on its link, or raise detection.max_wait_s",
 }
 _SITE_ADVICE = "the site's gateway and its link to the broker"
 _RESOLUTIONS: dict[Resolution, str] = {
@@ -84,5 +85,7 @@ def _what(finding: Finding) -> str:
             side = "below" if "below_mps" in found else "above"
             band = f"{side} {found[f'{side}_mps']:g} m/s"
             return f"has read {found['bias_deg']:+.0f}° against its neighbours, only {band},"
+        case "silent" if found["cause"] == "out_of_step":
+            return "has been too far out of step with its site's time to be judged"
         case "silent":
             return f"has sent no {'usable ' if found['cause'] == 'unusable' else ''}data"

@@ -88,6 +88,8 @@ def title(alert: Alert) -> str:
             return f"{name} data link"
         case {"cause": "unusable"}:
             return "No usable data"
+        case {"cause": "out_of_step"}:
+            return "Data out of step"
         case {"direction_deg": direction_deg}:
             return f"{name} at {direction_deg:.0f}°"
     return name

@@ -1,11 +1,13 @@
 """Each fault is one incident, on the right turbine, with the right kind and size."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from monitor.engine.samples import Signal
-from tests.engine.running import alerts_of, day, run, status_of, story
-from tests.farm import make_farm
+from tests.engine.running import alerts_of, day, new_site, run, status_of, story
+from tests.farm import NOW_US, make_farm
 
 
 def spoil(farm, kind, start, end=None, turbine=1):
@@ -218,3 +220,48 @@ def test_an_offset_near_the_limit_counts_only_if_it_came_suddenly(before_deg, fo
     farm.direction_deg[farm.at(40) : farm.at(43), 1] += before_deg
     farm.direction_deg[farm.at(43) :, 1] += 3.5
     assert [alert.turbine for alert in alerts_of(farm)] == ["T02"] * found
+
+
+def test_a_turbine_whose_data_comes_too_late_to_be_judged_is_silent():
+    block = make_farm(days=2).block()
+    arrival_us = block.rows["time_us"] + (block.rows["turbine"] == 1) * 2 * 3600 * 10**6
+    late = replace(block, rows=block.rows[arrival_us.argsort(kind="stable")])
+    (alert, *_) = new_site().feed_block(late, NOW_US).alerts
+    assert (alert.turbine, alert.kind, alert.evidence["cause"]) == ("T02", "silent", "out_of_step")
+    assert not new_site(max_wait_s=3 * 3600).feed_block(late, NOW_US).alerts
+
+
+def test_a_step_during_a_calm_is_no_drift():
+    farm = make_farm(days=18)
+    farm.speed_mps[farm.at(12) : farm.at(13.5)] = 1.0
+    farm.direction_deg[:, 1] += np.clip(np.arange(len(farm.time_us)) / 144 - 8, 0, 4)
+    farm.direction_deg[farm.at(13) :, 1] += 40
+    assert alerts_of(farm)[-1].kind == "offset"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_weeks_of_spikes_keep_their_diagnosis(seed):
+    farm = make_farm(days=40, seed=seed, noise_deg=4.0)
+    thrown = np.random.default_rng(seed).random(len(farm.time_us)) < 0.14
+    farm.direction_deg[farm.at(8) :, 1] += 120 * thrown[farm.at(8) :]
+    alerts = alerts_of(farm)
+    assert (alerts[-1].turbine, alerts[-1].kind) == ("T02", "spikes")
+    assert day(alerts[-1].time) < 9
+
+
+def test_two_large_faults_do_not_blame_the_only_other_turbine_that_is_running():
+    farm = make_farm(days=12)
+    farm.power_kw[farm.at(9.5) : farm.at(10.5), 2] = 0.0
+    farm.direction_deg[farm.at(10) :, 0] += 90
+    farm.direction_deg[farm.at(10.01) :, 1] += 90
+    assert {alert.turbine for alert in alerts_of(farm)} == {"T01", "T02"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sixteen_point_vanes_give_an_offsets_size_to_well_within_a_step(seed):
+    farm = make_farm(days=20, seed=seed)
+    farm.direction_deg[farm.at(14) :, 1] += 33
+    farm.direction_deg[:] = np.round(farm.direction_deg / 22.5) * 22.5
+    alerts = alerts_of(farm)
+    assert story(alerts) == [("T02", "offset", "firing")]
+    assert alerts[-1].evidence["offset_deg"] == pytest.approx(33, abs=5)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.circular.core.jit import Floats
 from monitor.engine.history import Subject
@@ -14,6 +15,7 @@ _LEAST_RISE_DEG = 4.0
 _LEAST_RATE_DEG_PER_DAY = 0.2
 # A ramp must leave this share, at most, of the error that the best single step leaves.
 _BETTER = 0.85
+_JUMP_DEG = 15.0
 _STARTS = 24
 # Each point of the fits is the median of this many hours, or of fewer if time is short.
 _BLOCK_HOURS = 6
@@ -44,7 +46,21 @@ def find(subject: Subject, since_us: int) -> Ramp | None:
     # Two or three steps also fit a ramp better than one step, but they fit it badly.
     if rise_deg < _LEAST_RISE_DEG or np.sqrt(error / len(days)) > 2.0 + 0.03 * rise_deg:
         return None
-    return Ramp(subject.now_us + round(starts[best] * DAY_US), rate)
+    onset_us = subject.now_us + round(starts[best] * DAY_US)
+    # So does a step that came in a calm, while no hours were compared.
+    if _largest_jump_deg(subject, onset_us) > max(rise_deg / 2, _JUMP_DEG):
+        return None
+    return Ramp(onset_us, rate)
+
+
+def _largest_jump_deg(subject: Subject, since_us: int) -> float:
+    """The most that the residual has moved from one three hours to the next."""
+    times_us, hours_deg = subject.trend
+    first = max(int(np.searchsorted(times_us, since_us)) - 6, 0)
+    levels_deg = np.median(
+        sliding_window_view(np.unwrap(hours_deg[first:], period=360.0), 3), axis=1
+    )
+    return float(np.abs(levels_deg[3:] - levels_deg[:-3]).max(initial=0.0))
 
 
 def recent_rate_deg_per_day(subject: Subject, since_us: int) -> float | None:

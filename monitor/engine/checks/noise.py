@@ -10,7 +10,7 @@ from monitor.engine.history import Integers, Subject, median
 from monitor.engine.results import Evidence
 from monitor.engine.samples import Signal
 from monitor.engine.stream import motion
-from monitor.engine.stream.layout import NO_STEP, SPIKE_SLOTS, STEP_SLOTS, Record
+from monitor.engine.stream.layout import DAY_SLOTS, NO_STEP, SPIKE_SLOTS, STEP_SLOTS, Record
 from monitor.engine.stream.screen import ERRATIC_STEP_DEG, SPIKE_SCORE
 
 KEY = "noise"
@@ -36,7 +36,7 @@ def check(subject: Subject) -> Finding:
     operating = np.flatnonzero(~np.isnan(subject.speeds_mps))
 
     limit_deg = _step_limit_deg(subject, peers, operating[-STEP_SLOTS:])
-    if step_deg > limit_deg:
+    if step_deg > limit_deg and not _is_run_of_spikes(subject, operating, limit_deg):
         noise_deg = math.sqrt(max(step_deg**2 - usual_deg**2, 0)) / _STEP_CMAD_PER_SIGMA
         steps_deg = record["history_step_deg"][subject.cells[operating]]
         large = (steps_deg > math.sqrt(step_deg * max(usual_deg, 1.0))) & (steps_deg != NO_STEP)
@@ -86,6 +86,18 @@ def _step_limit_deg(subject: Subject, peers: list[Record], slots: Integers) -> f
         young = record["operating_slots"] < STEP_SLOTS
         return float(max(limit_deg, _ALONE_STEP_DEG * (1.3 if young else 1.0)))
     return float(max(limit_deg, _TIMES_NEIGHBOURS * _lower_median(peers_deg)))
+
+
+def _is_run_of_spikes(subject: Subject, operating: Integers, limit_deg: float) -> bool:
+    """Spikes that have gone on for a day become `erratic` only if a whole day's steps are large."""
+    record, slots = subject.record, operating[-DAY_SLOTS:]
+    if not record["noisy"] or record["erratic"] or not len(slots):
+        return False
+    steps_deg = record["history_step_deg"][subject.cells[slots]].astype(np.float64)
+    return (
+        bool(record["spikes_since_us"] <= subject.times_us[slots[0]])
+        and median(steps_deg) < limit_deg
+    )
 
 
 def _is_calmer(subject: Subject) -> bool:

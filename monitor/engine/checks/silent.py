@@ -2,7 +2,7 @@
 
 from monitor.engine.checks.finding import Finding, Verdict
 from monitor.engine.history import Subject
-from monitor.engine.results import Evidence
+from monitor.engine.results import Evidence, Judgement
 from monitor.engine.times import SECOND_US
 
 KEY = "silent"
@@ -13,14 +13,16 @@ def check_turbine(subject: Subject) -> Finding:
     if not record["quiet_us"]:
         return Finding(KEY, Verdict.GOOD, "silent")
     last_us = int(record["last_us"] or clock["latest_us"])
-    unusable = clock["latest_us"] - last_us > record["quiet_us"] / 2
+    cause = "unusable" if clock["latest_us"] - last_us > record["quiet_us"] / 2 else "no_data"
+    if int(record["last_judgement"]) == Judgement.OUT_OF_STEP:
+        cause, last_us = "out_of_step", subject.now_us - int(record["quiet_us"])
     return Finding(
         KEY,
         Verdict.BAD,
         "silent",
         last_us,
         {
-            "cause": "unusable" if unusable else "no_data",
+            "cause": cause,
             "silent_s": int(record["quiet_us"]) // SECOND_US,
             "period_s": round(int(clock["period_us"]) / SECOND_US, 1),
         },

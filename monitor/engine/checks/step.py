@@ -54,7 +54,8 @@ def find(subject: Subject) -> Step | None:
         return None
     for scale, median_deg in enumerate(record["medians_deg"].tolist()):
         limit_deg = screen.offset_limit_deg(scale, float(subject.state.settings.min_offset_deg))
-        if not abs(median_deg) > 0.8 * limit_deg:
+        # A run of spikes can fill most of the shortest window.
+        if not abs(median_deg) > 0.8 * limit_deg or (record["noisy"] and not scale):
             continue
         ready = record["experience_slots"] >= _READY_SLOTS[scale] and (
             record["level_slots"] >= _LEVEL_SLOTS[scale] or record["displaced"]
@@ -84,7 +85,7 @@ def _at(subject: Subject, scale: int, limit_deg: float) -> Step | None:
             limit_deg *= _GRADUAL
     surprise_deg = max(_UNFAMILIAR_DEG[scale], _sector_surprise_deg(subject))
     limit_deg += surprise_deg * _unfamiliar_share(subject, slots)
-    limit_deg += motion.resolution_deg(record) / math.sqrt(len(slots)) * 2
+    limit_deg += motion.resolution_deg(record) / math.sqrt(len(slots))
     noise_deg = spread_deg(window_deg)
     if record["erratic"]:
         noise_deg = max(noise_deg, float(record["step_cmad_deg"]))
@@ -138,7 +139,8 @@ def _unfamiliar_share(subject: Subject, slots: Integers) -> float:
 def roughness(subject: Subject) -> float:
     """At least 1. Taken from the steps between medians, which a fault hardly changes."""
     hours_deg = subject.trend[1]
-    roughness = 1.0
+    # What a coarse sensor's rounding adds to the median of an hour.
+    roughness, rounding_deg = 1.0, 0.25 * float(subject.record["resolution_deg"])
     for hours, usual_deg in _USUAL_WANDER_DEG:
         blocks = len(hours_deg) // hours
         if blocks >= 8:
@@ -146,7 +148,9 @@ def roughness(subject: Subject) -> float:
             means_deg = unwrapped.reshape(blocks, hours).mean(axis=1)
             lag = HOUR_SLOTS if hours == 1 else 1
             wander_deg = 1.05 * median(np.abs(means_deg[lag:] - means_deg[:-lag]))
-            roughness = max(roughness, wander_deg / usual_deg)
+            roughness = max(
+                roughness, wander_deg / math.hypot(usual_deg, rounding_deg / math.sqrt(hours))
+            )
     return roughness
 
 

@@ -18,6 +18,7 @@ SPIKE_DEG = 45.0
 _MAX_RESOLUTION_DEG = 45.0
 _YAW_STEP_DEG = 10.0
 _MAX_SPIKE_RUN = 3
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 @compiled
@@ -27,6 +28,18 @@ def resolution_deg(turbine: Record) -> float:
     return float(
         max(step_deg, _YAW_STEP_DEG) if turbine.signal == Signal.NACELLE.value else step_deg
     )
+
+
+@compiled
+def dither_deg(turbine: Record, speed_mps: float) -> float:
+    """Spreads a coarse reading over its step, or medians could only move by whole steps.
+
+    The speed's last digits make it differ between turbines, with no random source.
+    """
+    if turbine.resolution_deg <= FINE_DEG:
+        return 0.0
+    share = (turbine.operating_slots + 1000.0 * speed_mps) * _GOLDEN_RATIO % 1.0
+    return float((share - 0.5) * turbine.resolution_deg / turbine.slot_operating)
 
 
 @compiled
@@ -140,9 +153,12 @@ def close_slot(turbine: Record, operating: bool) -> None:
 
 
 @compiled
-def compare_stillness(turbine: Record, reference_deg: float) -> None:
+def compare_stillness(turbine: Record, own_deg: float, reference_deg: float) -> None:
     """Count the slots in which the wind has turned well away from a signal that has not moved."""
     if turbine.still_slots and math.isnan(turbine.still_reference_deg):
         turbine.still_reference_deg = reference_deg
     turn_deg = angles.distance(reference_deg, turbine.still_reference_deg)
-    turbine.contradicted_slots += turn_deg > 10.0 + 2.0 * resolution_deg(turbine)
+    # A turn towards the signal does not count. A fine one at rest has no `own_deg`.
+    limit_deg = 10.0 + 2.0 * resolution_deg(turbine)
+    near = angles.distance(own_deg, reference_deg) <= limit_deg
+    turbine.contradicted_slots += turn_deg > limit_deg and not near

@@ -33,12 +33,13 @@ def score_sample(
     score.kernel_distance_deg = score.kernel_cutoff_deg = math.nan
     score.von_mises_flag = score.kernel_flag = False
     operating = score.judgement == Judgement.JUDGED.value
-    turbine.quiet_us = -1  # Heard in this slot.
 
     if abs(slot_of(time_us) - site.open_slot) > 1:
+        turbine.last_judgement = Judgement.OUT_OF_STEP.value
         if operating:
             score.judgement = Judgement.OUT_OF_STEP.value
     else:
+        turbine.quiet_us = -1  # Heard in this slot.
         motion.follow(turbine, time_us, direction_deg, speed_mps)
         thrown = motion.is_thrown(turbine, direction_deg)
         turbine.median_deg = turbine.expected_deg = turbine.cmad_deg = math.nan
@@ -66,7 +67,7 @@ def score_sample(
         turbine.kernel_cutoff_deg = score.kernel_cutoff_deg
         turbine.last_us = max(turbine.last_us, time_us)
         turbine.ring_flagged[at] = flagged
-    turbine.last_judgement = score.judgement
+        turbine.last_judgement = score.judgement
     site.scored += site.all_scores or score.von_mises_flag or score.kernel_flag
 
 

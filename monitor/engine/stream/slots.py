@@ -60,6 +60,7 @@ def _sum_up(turbine: Record, at: int) -> None:
         # Thrown samples count only where they are the majority.
         first = 2 * (math.hypot(vector[2], vector[3]) > math.hypot(vector[0], vector[1]))
         mean_deg = math.degrees(math.atan2(vector[first], vector[first + 1]))
+        mean_deg += motion.dither_deg(turbine, speed_mps)
         if not motion.may_be_stuck(turbine):
             direction_deg = baseline.remove(turbine, mean_deg)
         if reference.is_fit(turbine, speed_mps):
@@ -90,7 +91,7 @@ def _compare(site: Record, turbines: Table, index: int, at: int) -> bool:
     if agreed or turbine.lonely_slots >= _LONELY_SLOTS:
         _set_alone(site, turbine, not agreed)
     if agreed:
-        motion.compare_stillness(turbine, reference_deg)
+        motion.compare_stillness(turbine, own_deg, reference_deg)
     if math.isnan(reference_deg + own_deg):
         return False
 
