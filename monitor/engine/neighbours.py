@@ -1,6 +1,7 @@
 """Chooses each turbine's neighbours, and learns its first offset from them."""
 
 import math
+from operator import itemgetter
 
 import numpy as np
 
@@ -38,9 +39,15 @@ def review(state: SiteState, subjects: list[Subject]) -> None:
         short = np.flatnonzero(state.turbines["neighbour_count"] < MAX_NEIGHBOURS).tolist()
         due = {index: Subject(state, index) for index in {*short, *due}}
     for index, subject in due.items():
-        if aligned[index]:
+        if aligned[index] and (newcomers or not _is_resting(subject)):
             _choose(subject, _candidates(subject, by_name))
             subject.notes.neighbour_reviews += 1
+
+
+def _is_resting(subject: Subject) -> bool:
+    """With a full set of neighbours and a baseline, every other day is often enough."""
+    days = int(subject.record["operating_slots"]) // DAY_SLOTS
+    return days > 3 and days % 2 == 1 and int(subject.record["neighbour_count"]) == MAX_NEIGHBOURS
 
 
 def _candidates(subject: Subject, by_name: Integers) -> list[int]:
@@ -69,7 +76,8 @@ def _ranked(subject: Subject, others: list[int], shifted: bool) -> list[tuple[fl
     directions_deg, shifts_deg = turbines["history_direction_deg"], turbines["history_shift_deg"]
     own_deg = directions_deg[subject.index, cells]
     if shifted:
-        own_deg = own_deg - np.nan_to_num(shifts_deg[subject.index, cells])
+        shift_deg = shifts_deg[subject.index, cells]
+        own_deg = np.where(np.isnan(shift_deg), own_deg, own_deg - shift_deg)
     table = np.array(others)[:, None], cells
     gaps = np.radians(own_deg - directions_deg[table] + shifts_deg[table])
     shared = ~np.isnan(gaps)
@@ -77,8 +85,9 @@ def _ranked(subject: Subject, others: list[int], shifted: bool) -> list[tuple[fl
     means = np.arctan2(np.sin(gaps).sum(axis=1), (np.cos(gaps) * shared).sum(axis=1))
     chords_deg = np.degrees(2 * np.abs(np.sin((gaps - means[:, None]) / 2)))
     costs = np.where(shared, np.minimum(chords_deg, _DISAGREEMENT_LIMIT_DEG), _ABSENCE_COST_DEG)
-    ranked = zip(costs.mean(axis=1).tolist(), others, strict=True)
-    return sorted(ranked, key=lambda pair: round(pair[0], 3))
+    # Rounded, so that noise in the last digits cannot change the order.
+    mean_costs = (costs.sum(axis=1) / len(cells)).round(3).tolist()
+    return sorted(zip(mean_costs, others, strict=True), key=itemgetter(0))
 
 
 def _align(subject: Subject, candidates: list[int]) -> None:
