@@ -23,13 +23,7 @@ def blamed_offset_deg(subject: Subject, slots: Integers, level_deg: float) -> fl
 
     It is compared with each neighbour alone, since a faulty neighbour also moves the consensus.
     """
-    own_deg, neighbours = subject.directions_deg[slots] - level_deg, subject.neighbours
-    gaps_deg, shares = np.full(len(neighbours), np.nan), np.zeros(len(neighbours))
-    for place, neighbour in enumerate(neighbours):
-        shared_deg = own_deg - subject.votes_deg(neighbour, slots)
-        shared_deg = shared_deg[~np.isnan(shared_deg)]
-        if len(shared_deg) >= max(len(slots) / 10, _LEAST_SHARED_SLOTS):
-            gaps_deg[place], shares[place] = centre_deg(shared_deg), len(shared_deg) / len(slots)
+    gaps_deg, shares = _gaps(subject, slots, level_deg)
     # One that was away for most of the time may speak for the turbine, but not against it.
     witnesses = np.flatnonzero(shares >= 1 / 3)
     gaps_deg, glimpses_deg = gaps_deg[witnesses], gaps_deg[(shares > 0) & (shares < 1 / 3)]
@@ -74,6 +68,18 @@ def blamed_offset_deg(subject: Subject, slots: Integers, level_deg: float) -> fl
     split_deg = max(2 * accusers_apart_deg + _HEALTHY_APART_DEG, abs(offset_deg) / 5)
     split_deg += _SLOT_NOISE_DEG / math.sqrt(len(slots))
     return offset_deg if np.abs(allies).min() > split_deg else None
+
+
+def _gaps(subject: Subject, slots: Integers, level_deg: float) -> tuple[Floats, Floats]:
+    """How far it is from each neighbour, and the share of the slots that show it (0 if too few)."""
+    own_deg, neighbours = subject.directions_deg[slots] - level_deg, subject.neighbours
+    gaps_deg, shares = np.full(len(neighbours), np.nan), np.zeros(len(neighbours))
+    for place, neighbour in enumerate(neighbours):
+        shared_deg = own_deg - subject.votes_deg(neighbour, slots)
+        shared_deg = shared_deg[~np.isnan(shared_deg)]
+        if len(shared_deg) >= max(len(slots) / 10, _LEAST_SHARED_SLOTS):
+            gaps_deg[place], shares[place] = centre_deg(shared_deg), len(shared_deg) / len(slots)
+    return gaps_deg, shares
 
 
 def _has_jumped(
