@@ -60,7 +60,8 @@ class Live:
         self._fleet = Fleet(store, self._outbox, observed.detection)
         self._fleet.load(only=frozenset(settings.sites))
         self._intake = Intake(store, self._outbox, self._fleet, decoder, settings, observed)
-        self._saving = Chore(self._fleet.save_if_due, share=0.5)
+        # Only making a snapshot is timed, and its commit takes several times as long.
+        self._saving = Chore(self._fleet.save_if_due, share=0.1)
         self._refreshing = Chore(self._fleet.refresh_a_status, share=0.03, rest_s=IDLE_S)
         self._write_retries = Throttle(RETRY_WRITE_S)
         self._sizing = Throttle(every_s=1)
