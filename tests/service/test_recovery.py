@@ -74,6 +74,7 @@ def test_crashes_at_any_point_change_no_alert_and_no_count(cuts, batch, journal_
     with (
         tempfile.TemporaryDirectory() as name,
         patch.object(fleet_module, "MIN_JOURNAL_SAMPLES", journal_samples),
+        patch.object(fleet_module, "JOURNAL_SAMPLES_PER_TURBINE", 0),
     ):
         folder, done = Path(name), 0
         for cut, repeated in [*sorted(cuts), (len(samples), 0)]:
@@ -88,8 +89,13 @@ def test_crashes_at_any_point_change_no_alert_and_no_count(cuts, batch, journal_
         assert stored_alerts(folder) == expected_alerts(samples) != []
 
 
-def test_the_journal_stays_short_and_a_clean_stop_leaves_none(tmp_path, monkeypatch):
-    monkeypatch.setattr(fleet_module, "MIN_JOURNAL_SAMPLES", 2000)
+# Either limit comes to about 2,000 samples for the 15 turbines.
+@pytest.mark.parametrize(("in_all", "per_turbine"), [(2000, 1), (1, 133)])
+def test_the_journal_stays_short_and_a_clean_stop_leaves_none(
+    tmp_path, monkeypatch, in_all, per_turbine
+):
+    monkeypatch.setattr(fleet_module, "MIN_JOURNAL_SAMPLES", in_all)
+    monkeypatch.setattr(fleet_module, "JOURNAL_SAMPLES_PER_TURBINE", per_turbine)
     samples, longest = two_sites(), 0
     with started(tmp_path) as (fleet, store):
         # A site that falls quiet must not hold the journal's start.
