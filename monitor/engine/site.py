@@ -49,6 +49,8 @@ class Site:
         self._state.configure(settings, all_scores)
         self._cases: list[Case] = []
         self._site_case = Case()
+        # Making this anew would be a tenth of the cost of a call with one sample.
+        self._few_scores = np.empty(32, SCORE)
 
     @property
     def turbines(self) -> list[str]:
@@ -64,7 +66,8 @@ class Site:
 
     def _run(self, names: list[str], rows: Table, now_us: int, reviews: bool = True) -> Output:
         state = self._state
-        scores = np.empty(len(rows) + int(state.site["held"]) + 1, SCORE)
+        room = len(rows) + int(state.site["held"]) + 1
+        scores = self._few_scores if room <= len(self._few_scores) else np.empty(room, SCORE)
         refusals = np.empty(len(rows), np.int64)
         output = Output(state.names, _NO_SCORES)
         indices = self._indices(names)
