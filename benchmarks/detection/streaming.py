@@ -9,6 +9,7 @@ from river.anomaly import HalfSpaceTrees
 from benchmarks.detection.records import Alarm, History
 from benchmarks.detection.trials import TRAINING_ROWS
 from monitor.circular import KernelResidualDetector, VonMisesDetector
+from monitor.engine.history import signed
 
 ALPHA = 0.01
 FLAGS_TO_ALARM = 3
@@ -66,7 +67,7 @@ def daily_median(history: History, threshold_deg: float, level_days: int | None)
         if level_days:
             earlier = series.shift(DAY_SAMPLES).rolling(level_days * DAY_SAMPLES, DAY_SAMPLES)
             day_deg -= earlier.median()
-        size_deg = np.abs(_signed(day_deg.to_numpy()))
+        size_deg = np.abs(signed(day_deg.to_numpy()))
         # The offsets are learned from the training days, so those cannot be judged.
         starts = (size_deg > threshold_deg) & (times_us >= history.time_us[TRAINING_ROWS])
         alarms += _episodes(turbine, times_us, starts, ends=size_deg < threshold_deg / 2)
@@ -80,17 +81,13 @@ def _residuals_deg(history: History) -> np.ndarray:
     for column, own_deg in enumerate(directions_deg):
         apart_deg = own_deg - np.delete(directions_deg, column, axis=0)
         vectors = np.exp(1j * np.radians(apart_deg[:, :TRAINING_ROWS]))
-        apart_deg = _signed(apart_deg - np.angle(np.nansum(vectors, axis=1), deg=True)[:, None])
+        apart_deg = signed(apart_deg - np.angle(np.nansum(vectors, axis=1), deg=True)[:, None])
         count = (~np.isnan(apart_deg)).sum(axis=0)
         # A zero breaks an even count's tie, or one faulty neighbour of two would pass on half its
         # error.
         votes_deg = np.vstack([apart_deg, np.where(count % 2, np.nan, 0.0)])
         residuals_deg[column, count >= 2] = np.nanmedian(votes_deg[:, count >= 2], axis=0)
     return residuals_deg
-
-
-def _signed(angle_deg: np.ndarray) -> np.ndarray:
-    return (angle_deg + 180) % 360 - 180
 
 
 def _outliers(detector, speed_mps: np.ndarray, direction_deg: np.ndarray) -> np.ndarray:
