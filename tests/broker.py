@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from queue import SimpleQueue
 
-from monitor.service.mqtt import connected
+from monitor.service.broker.mqtt import connected
 from monitor.service.settings import BrokerSettings
 from tests.programs import free_port, require
 

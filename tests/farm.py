@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from monitor.engine.samples import SAMPLE, Sample, SampleBlock, Signal
+from monitor.engine.samples import SampleBlock, Signal, blank_rows
 from monitor.engine.times import DAY_US, SECOND_US, rfc3339
 
 START_US = 1_577_836_800 * SECOND_US  # 2020-01-01
@@ -29,7 +29,7 @@ class Farm:
         return int(np.searchsorted(self.time_us[:, 0], START_US + day * DAY_US))
 
     def block(self):
-        rows = np.zeros(self.time_us.shape, SAMPLE)
+        rows = blank_rows(self.time_us.shape)
         rows["turbine"] = np.arange(len(self.turbines))
         rows["time_us"], rows["speed_mps"] = self.time_us, self.speed_mps
         rows["direction_deg"], rows["power_kw"] = self.direction_deg % 360, self.power_kw
@@ -39,10 +39,7 @@ class Farm:
 
     def samples(self):
         """All samples, in time order."""
-        return [
-            Sample(self.site, self.turbines[turbine], time_us, speed, direction, power, self.signal)
-            for turbine, time_us, speed, direction, power, *_ in self.block().rows.tolist()
-        ]
+        return self.block().samples()
 
 
 def payload(sample):

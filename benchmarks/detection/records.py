@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import la_haute_borne
-from monitor.engine.samples import SAMPLE, SampleBlock
+from monitor.engine.samples import SampleBlock, blank_rows
 from monitor.engine.times import MINUTE_US, to_us
 from monitor.ingest.files import history as files
 from monitor.ingest.files.settings import FileSettings
@@ -58,7 +58,7 @@ class History:
         return replace(self, power_kw=np.full_like(self.power_kw, np.nan))
 
     def block(self) -> SampleBlock:
-        rows = np.zeros(self.speed_mps.shape, SAMPLE)
+        rows = blank_rows(self.speed_mps.shape)
         rows["turbine"], rows["time_us"] = np.arange(len(self.turbines)), self.time_us[:, None]
         rows["speed_mps"], rows["direction_deg"] = self.speed_mps, self.direction_deg
         rows["power_kw"], rows["timed"] = self.power_kw, True

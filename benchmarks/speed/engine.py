@@ -7,7 +7,6 @@ from river import anomaly
 
 from benchmarks.detection.records import History, la_haute_borne_history
 from benchmarks.speed.row import Row, best_cpu_s
-from monitor.engine.samples import Sample
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site, warm_up
 
@@ -24,11 +23,7 @@ def _beside_trees(history: History, quick: bool) -> list[Row]:
     # Around the real fault of June 2015, so that an open incident is part of the work.
     days = 60 if quick else 180
     block = history.rows(75_500 - 72 * days, 75_500 + 72 * days).block()
-    samples = [
-        Sample(block.site, block.turbines[turbine], time_us, speed, direction, power)
-        for turbine, time_us, speed, direction, power, *_ in block.rows.tolist()
-        if not math.isnan(speed + direction)
-    ]
+    samples = [one for one in block.samples() if not math.isnan(one.speed_mps + one.direction_deg)]
 
     def in_blocks() -> None:
         Site("farm", DetectionSettings()).feed_block(block, _NOW_US)

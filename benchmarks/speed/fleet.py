@@ -22,14 +22,14 @@ import numpy as np
 import psutil
 
 from benchmarks.speed.row import Row
-from monitor.engine.samples import SAMPLE, SampleBlock
+from monitor.engine.samples import SampleBlock, blank_rows
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import SECOND_US, rfc3339
-from monitor.service.fleet import JOURNAL_SAMPLES_PER_TURBINE
-from monitor.service.mqtt import connected
-from monitor.service.store import Shelf, reading
-from monitor.service.training import open_for_training
+from monitor.service.broker.mqtt import connected
+from monitor.service.storage.fleet import JOURNAL_SAMPLES_PER_TURBINE
+from monitor.service.storage.store import Shelf, reading
+from monitor.service.storage.training import open_for_training
 from tests.broker import Mosquitto
 from tests.programs import free_port, require
 from tests.service.plant import catch_up
@@ -126,7 +126,7 @@ def _train(folder: Path, sites: list[str]) -> None:
     """A month at ten minutes and an hour at 1 Hz, for one site; the others are copies of it."""
     now_s, settings = time.time(), DetectionSettings()
     time_s = now_s + np.r_[-31 * 86_400 : -3600 : 600, -3600:0]
-    rows = np.zeros((len(time_s), len(TURBINES)), SAMPLE)
+    rows = blank_rows((len(time_s), len(TURBINES)))
     rows["turbine"], rows["timed"], rows["power_kw"] = np.arange(len(TURBINES)), True, 900
     rows["time_us"] = time_s[:, None] * SECOND_US
     rows["speed_mps"], rows["direction_deg"] = _wind(time_s, np.random.default_rng(0))

@@ -53,7 +53,7 @@ def replay(
     from monitor.replay import runner, summary, terminal, workers
     from monitor.replay.outputs import Outputs
     from monitor.replay.steps import Plan
-    from monitor.service.training import open_for_training
+    from monitor.service.storage.training import open_for_training
 
     outputs = Outputs(flags, offsets, report)
     outputs.check([*files, *([config] if config else [])], settings.files)

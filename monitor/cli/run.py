@@ -9,7 +9,7 @@ import typer
 from monitor.cli.live_options import Broker, Config, Instance, State
 
 if TYPE_CHECKING:
-    from monitor.service.metrics import Observed
+    from monitor.service.web.metrics import Observed
 
 
 def run(

@@ -25,11 +25,11 @@ from monitor.ingest.files.history import read_history
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.settings import SourceSettings
 from monitor.replay.publisher import publish
-from monitor.service import topics
-from monitor.service.metrics import Observed
-from monitor.service.mqtt import connected
+from monitor.service.broker import topics
+from monitor.service.broker.mqtt import connected
 from monitor.service.run import run
 from monitor.service.settings import BrokerSettings, ServiceSettings
+from monitor.service.web.metrics import Observed
 
 # The excerpt's healthy weeks, which nobody wants to sit through.
 FAST_FORWARD_US = 27 * DAY_US

@@ -4,23 +4,27 @@ import enum
 import math
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from monitor.engine.inputs import EXTRAS, INPUTS
+
 # A structured array. The dtype beside each use names its columns.
 Table: TypeAlias = NDArray[Any]
 
 
 class Signal(enum.IntEnum):
-    """What a turbine's angle measures. Nacelle plus vane, once added, is a DIRECTION."""
+    """What a turbine's main angle measures. Nacelle plus vane, once added, is a DIRECTION."""
 
     DIRECTION = 0
     NACELLE = 1
     VANE = 2
+    # A cup with no vane.
+    NONE = 3
 
 
 class Sample(Struct, frozen=True, array_like=True, gc=False):
@@ -30,6 +34,7 @@ class Sample(Struct, frozen=True, array_like=True, gc=False):
     turbine: str
     time_us: int
     speed_mps: float
+    # The main angle, which `signal` names. A nacelle position or vane angle is in `extras` too.
     direction_deg: float
     power_kw: float = math.nan
     signal: Signal = Signal.DIRECTION
@@ -38,6 +43,8 @@ class Sample(Struct, frozen=True, array_like=True, gc=False):
     # How much time this turbine's samples span in the message that carried this one.
     # The site waits that much longer for the other turbines' messages.
     batch_us: int = 0
+    # The values of `inputs.EXTRAS`. Those that are left off the end were not given.
+    extras: tuple[float, ...] = ()
 
 
 # A Sample as a row. `turbine` is an index into the block's names.
@@ -45,15 +52,23 @@ SAMPLE = np.dtype(
     [
         ("turbine", "i8"),
         ("time_us", "i8"),
-        ("speed_mps", "f8"),
-        ("direction_deg", "f8"),
-        ("power_kw", "f8"),
         ("signal", "i8"),
         ("timed", "i8"),
         ("batch_us", "i8"),
+        *((one.field, "f8") for one in INPUTS),
     ]
 )
-_pack_row = struct.Struct("qqdddqqq").pack
+_pack_row = struct.Struct("qqqqq" + "d" * len(INPUTS)).pack
+_NOT_GIVEN = [(math.nan,) * (len(EXTRAS) - given) for given in range(len(EXTRAS) + 1)]
+
+
+def blank_rows(shape: int | tuple[int, ...]) -> Table:
+    """SAMPLE rows that carry their own times, and in which no input is given yet."""
+    rows = np.zeros(shape, SAMPLE)
+    rows["timed"] = True
+    for one in INPUTS:
+        rows[one.field] = math.nan
+    return rows
 
 
 def as_rows(samples: Sequence[Sample]) -> tuple[list[str], Table]:
@@ -63,12 +78,14 @@ def as_rows(samples: Sequence[Sample]) -> tuple[list[str], Table]:
         _pack_row(
             names.setdefault(sample.turbine, len(names)),
             sample.time_us,
-            sample.speed_mps,
-            sample.direction_deg,
-            sample.power_kw,
             sample.signal,
             sample.timed,
             sample.batch_us,
+            sample.speed_mps,
+            sample.direction_deg,
+            sample.power_kw,
+            *sample.extras,
+            *_NOT_GIVEN[len(sample.extras)],
         )
         for sample in samples
     ]
@@ -82,6 +99,33 @@ class SampleBlock:
     site: str
     turbines: list[str]
     rows: Table
+    # By turbine and `Input.name`, what the source calls a sensor, such as a mast's `Spd80mS`.
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def samples(self) -> list[Sample]:
+        return [
+            Sample(
+                self.site,
+                self.turbines[turbine],
+                time_us,
+                speed_mps,
+                direction_deg,
+                power_kw,
+                Signal(signal),
+                bool(timed),
+                extras=given_extras(extras),
+            )
+            for turbine, time_us, signal, timed, _, speed_mps, direction_deg, power_kw, *extras in (
+                self.rows.tolist()
+            )
+        ]
+
+
+def given_extras(values: list[float]) -> tuple[float, ...]:
+    """Without the unknown values at the end, which would only fill the journal."""
+    while values and math.isnan(values[-1]):
+        values.pop()
+    return tuple(values)
 
 
 class Refusal(enum.IntEnum):

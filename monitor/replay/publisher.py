@@ -17,7 +17,7 @@ from monitor.engine.times import DAY_US, SECOND_US, rfc3339
 from monitor.errors import UserError
 from monitor.ingest.names import to_topic_level
 from monitor.replay import DEFAULT_MAX_RATE
-from monitor.service.mqtt import connected
+from monitor.service.broker.mqtt import connected
 from monitor.service.settings import BrokerSettings
 
 MAX_IN_FLIGHT = 100

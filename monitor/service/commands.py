@@ -9,13 +9,13 @@ from monitor.engine.results import Output
 from monitor.errors import UserError
 from monitor.ingest.decoded import quote
 from monitor.ingest.names import from_topic_level, name_problem
-from monitor.service import topics
+from monitor.service.broker import topics
+from monitor.service.broker.inbox import Received
 from monitor.service.control import Command, Outcome, Reply
-from monitor.service.fleet import Fleet
-from monitor.service.inbox import Received
-from monitor.service.journal import Accept, Retire, Step
-from monitor.service.outbox import Outbox, Outgoing
-from monitor.service.store import Shelf, Store
+from monitor.service.storage.fleet import Fleet
+from monitor.service.storage.journal import Accept, Retire, Step
+from monitor.service.storage.outbox import Outbox, Outgoing
+from monitor.service.storage.store import Shelf, Store
 
 log = logging.getLogger(__name__)
 

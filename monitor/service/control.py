@@ -10,7 +10,7 @@ from paho.mqtt.client import MQTTMessage
 
 from monitor.errors import UserError
 from monitor.ingest.names import name_problem
-from monitor.service import mqtt, topics
+from monitor.service.broker import mqtt, topics
 from monitor.service.settings import BrokerSettings
 
 Action: TypeAlias = Literal["accept", "retire"]

@@ -18,8 +18,8 @@ from monitor.ingest.joins.base import GRACE_US
 from monitor.ingest.patterns import topic_matcher
 from monitor.ingest.settings import SourceSettings
 from monitor.ingest.transcript import Transcript, heading
-from monitor.service import topics
-from monitor.service.mqtt import connected
+from monitor.service.broker import topics
+from monitor.service.broker.mqtt import connected
 from monitor.service.settings import BrokerSettings
 
 _MAX_QUEUED = 1000

@@ -14,17 +14,17 @@ from monitor.engine.samples import Refusal, Sample
 from monitor.engine.times import SECOND_US, rfc3339
 from monitor.ingest.decoded import REASONS, Blank, Decoded, quote, refusal_advice
 from monitor.ingest.decoder import Decoder
-from monitor.service import topics
+from monitor.service.broker import topics
+from monitor.service.broker.inbox import Received
 from monitor.service.commands import BadCommandError, Commands
-from monitor.service.fleet import Fleet
-from monitor.service.inbox import Received
 from monitor.service.interleaving import Interleaver
-from monitor.service.journal import Feed, Step, Tick
-from monitor.service.metrics import Observed
-from monitor.service.outbox import Outbox
 from monitor.service.rejections import Rejections
 from monitor.service.settings import ServiceSettings
-from monitor.service.store import Shelf, Store
+from monitor.service.storage.fleet import Fleet
+from monitor.service.storage.journal import Feed, Step, Tick
+from monitor.service.storage.outbox import Outbox
+from monitor.service.storage.store import Shelf, Store
+from monitor.service.web.metrics import Observed
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from monitor.engine.limits import FUTURE_TOLERANCE_US
 from monitor.engine.samples import Sample
-from monitor.service.store import Shelf, Store
+from monitor.service.storage.store import Shelf, Store
 
 LONG_SAMPLES = 100
 # A site's last round ends when nothing has arrived for this long.

@@ -12,18 +12,18 @@ import threading
 import time
 
 from monitor.ingest.decoder import Decoder
-from monitor.service import topics
-from monitor.service.connection import PING_EVERY_S, Connection
-from monitor.service.fleet import Fleet
-from monitor.service.inbox import Received
+from monitor.service.broker import topics
+from monitor.service.broker.connection import PING_EVERY_S, Connection
+from monitor.service.broker.inbox import Received
+from monitor.service.broker.link import Link
+from monitor.service.broker.sender import Sender
 from monitor.service.intake import Intake
-from monitor.service.link import Link
-from monitor.service.metrics import Observed
-from monitor.service.outbox import Outbox
-from monitor.service.sender import Sender
 from monitor.service.settings import ServiceSettings
-from monitor.service.store import Store, WriteError
+from monitor.service.storage.fleet import Fleet
+from monitor.service.storage.outbox import Outbox
+from monitor.service.storage.store import Store, WriteError
 from monitor.service.throttle import Chore, Throttle
+from monitor.service.web.metrics import Observed
 
 log = logging.getLogger(__name__)
 

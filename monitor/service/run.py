@@ -15,12 +15,13 @@ from monitor.ingest import patterns
 from monitor.ingest.decoder import Decoder
 from monitor.ingest.names import to_topic_level
 from monitor.ingest.settings import SourceSettings
-from monitor.service import http, mqtt, topics
-from monitor.service.connection import Session
-from monitor.service.link import Link
-from monitor.service.metrics import Observed
+from monitor.service.broker import mqtt, topics
+from monitor.service.broker.connection import Session
+from monitor.service.broker.link import Link
 from monitor.service.settings import BrokerSettings, ServiceSettings
-from monitor.service.store import Shelf, Store, writing
+from monitor.service.storage.store import Shelf, Store, writing
+from monitor.service.web import server as http
+from monitor.service.web.metrics import Observed
 
 log = logging.getLogger(__name__)
 

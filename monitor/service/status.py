@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from monitor.engine.views import TurbineStatus, worst_first
-from monitor.service.journal import Feed, SavedStatus, Step
-from monitor.service.store import Shelf, reading
+from monitor.service.storage.journal import Feed, SavedStatus, Step
+from monitor.service.storage.store import Shelf, reading
 
 
 def read_status(folder: Path) -> list[TurbineStatus]:

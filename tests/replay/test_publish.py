@@ -13,7 +13,7 @@ from monitor.ingest.decoder import Decoder
 from monitor.ingest.settings import SourceSettings
 from monitor.replay import publisher
 from monitor.replay.publisher import publish
-from monitor.service.mqtt import connected
+from monitor.service.broker.mqtt import connected
 from tests.broker import Mosquitto, wait_until
 from tests.farm import NOW_US, START_US, make_farm
 from tests.replay.commands import alerts, faulty_farm, save

@@ -12,7 +12,7 @@ from monitor.errors import UserError
 from monitor.replay import runner
 from monitor.replay.tables import offset_rows, text_cell
 from monitor.service.status import read_status
-from monitor.service.training import open_for_training
+from monitor.service.storage.training import open_for_training
 from tests.farm import NOW_US, make_farm
 from tests.files.forms import FORMS
 from tests.replay.commands import alerts, faulty_farm, replay, save

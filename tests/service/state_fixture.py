@@ -15,14 +15,14 @@ import msgspec
 from monitor.engine.settings import DetectionSettings
 from monitor.ingest.decoder import Decoder
 from monitor.ingest.settings import SourceSettings, Tags
-from monitor.service.fleet import Fleet
-from monitor.service.inbox import Received
+from monitor.service.broker.inbox import Received
 from monitor.service.intake import Intake
-from monitor.service.journal import Feed, Tick
-from monitor.service.metrics import Observed
-from monitor.service.outbox import Outbox
 from monitor.service.settings import ServiceSettings
-from monitor.service.store import FILE_NAME, FORMAT_VERSION, Shelf, writing
+from monitor.service.storage.fleet import Fleet
+from monitor.service.storage.journal import Feed, Tick
+from monitor.service.storage.outbox import Outbox
+from monitor.service.storage.store import FILE_NAME, FORMAT_VERSION, Shelf, writing
+from monitor.service.web.metrics import Observed
 from tests.farm import NOW_US, START_US, make_farm, payload
 
 FOLDER = Path(__file__).with_name("states")

@@ -10,9 +10,10 @@ import pytest
 
 from monitor.engine.settings import DetectionSettings
 from monitor.errors import UserError
-from monitor.service import http, http_pacing
-from monitor.service.http_pacing import Shared, copy_sites, paced
-from monitor.service.metrics import Observed
+from monitor.service.web import pacing as http_pacing
+from monitor.service.web import server as http
+from monitor.service.web.metrics import Observed
+from monitor.service.web.pacing import Shared, copy_sites, paced
 from tests.broker import wait_until
 
 

@@ -1,6 +1,6 @@
 import math
 
-from monitor.service.inbox import MAX_BYTES, Inbox, Received
+from monitor.service.broker.inbox import MAX_BYTES, Inbox, Received
 
 
 def arrive(inbox, count, size=10):

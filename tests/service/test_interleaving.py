@@ -10,7 +10,7 @@ from monitor.engine.times import to_us
 from monitor.service import interleaving
 from monitor.service.interleaving import Interleaver
 from monitor.service.status import read_status
-from monitor.service.store import writing
+from monitor.service.storage.store import writing
 from tests.broker import wait_until
 from tests.service.excerpt import excerpt_messages
 from tests.service.plant import distinct_alerts, expected_alerts

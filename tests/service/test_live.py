@@ -10,7 +10,7 @@ from paho.mqtt.properties import Properties
 from monitor.data import EXCERPT
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import rfc3339
-from monitor.service.mqtt import connected
+from monitor.service.broker.mqtt import connected
 from tests.broker import Mosquitto, wait_until
 from tests.farm import make_farm, payload
 from tests.service.excerpt import excerpt_messages

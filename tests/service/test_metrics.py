@@ -6,8 +6,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
-from monitor.service.metrics import Observed
-from monitor.service.metrics_fleet import fleet_metrics
+from monitor.service.web.metrics import Observed
+from monitor.service.web.metrics_fleet import fleet_metrics
 from tests.farm import NOW_US, make_farm
 
 HOUR_S = 3600

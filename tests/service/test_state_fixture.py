@@ -5,9 +5,9 @@ import lzma
 
 import pytest
 
-from monitor.service.journal import Feed
 from monitor.service.status import read_status
-from monitor.service.store import FILE_NAME, FORMAT_VERSION, Shelf, writing
+from monitor.service.storage.journal import Feed
+from monitor.service.storage.store import FILE_NAME, FORMAT_VERSION, Shelf, writing
 from tests.farm import NOW_US
 from tests.service import state_fixture as fixture
 

@@ -5,7 +5,14 @@ from contextlib import closing
 import pytest
 
 from monitor.errors import UserError
-from monitor.service.store import FILE_NAME, FORMAT_VERSION, Shelf, WriteError, reading, writing
+from monitor.service.storage.store import (
+    FILE_NAME,
+    FORMAT_VERSION,
+    Shelf,
+    WriteError,
+    reading,
+    writing,
+)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from monitor.engine.samples import SAMPLE, Sample, SampleBlock, Signal, Table
+from monitor.engine.samples import Sample, SampleBlock, Table, blank_rows
 from monitor.errors import UserError
 from monitor.ingest.files.database import Database, scratch_database, scratch_folder
 from monitor.ingest.files.dates import AmbiguousDatesError
@@ -67,7 +67,7 @@ class History:
         for start in site.rows[::size]:
             count = min(size, site.rows.stop - start)
             stored = np.fromfile(self._sorted, _STORED, count, offset=start * _STORED.itemsize)
-            rows = np.zeros(count, SAMPLE)
+            rows = blank_rows(count)
             for name in ("turbine", "time_us", "speed_mps", "direction_deg", "power_kw"):
                 rows[name] = stored[name]
             rows["signal"], rows["timed"] = signals[stored["file"]], 1
@@ -79,9 +79,7 @@ class History:
 
         def of(site: SiteRows) -> Iterator[Sample]:
             for block, _ in self.blocks(site, size):
-                for turbine, time_us, speed, angle, power, signal, *_ in block.rows.tolist():
-                    name = site.turbines[turbine]
-                    yield Sample(site.name, name, time_us, speed, angle, power, Signal(signal))
+                yield from block.samples()
 
         return heapq.merge(*map(of, self.sites), key=attrgetter("time_us"))
 

@@ -17,8 +17,8 @@ from monitor.engine.results import Alert
 from monitor.engine.samples import Table
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.views import READING, WORST_FIRST
-from monitor.service.http_pacing import copy_sites, paced
-from monitor.service.metrics import Observed
+from monitor.service.web.metrics import Observed
+from monitor.service.web.pacing import copy_sites, paced
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site

@@ -6,8 +6,8 @@ from monitor.engine.results import Alert
 from monitor.engine.views import TurbineDetail, TurbineStatus
 from monitor.report.fleet import Key
 from monitor.report.page import live_page
-from monitor.service.http_pacing import Shared, copy_sites, paced
-from monitor.service.metrics import Observed
+from monitor.service.web.metrics import Observed
+from monitor.service.web.pacing import Shared, copy_sites, paced
 
 # More lag than this earns a notice on the page.
 NOTICEABLE_LAG_S = 60

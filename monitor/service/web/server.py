@@ -16,10 +16,10 @@ from typing import Any
 from prometheus_client import generate_latest
 
 from monitor.errors import UserError
-from monitor.service.http_pacing import Shared, paced
-from monitor.service.http_page import FleetPage
-from monitor.service.metrics import Observed, service_registry
-from monitor.service.metrics_fleet import fleet_metrics
+from monitor.service.web.live_page import FleetPage
+from monitor.service.web.metrics import Observed, service_registry
+from monitor.service.web.metrics_fleet import fleet_metrics
+from monitor.service.web.pacing import Shared, paced
 
 log = logging.getLogger(__name__)
 

@@ -16,9 +16,9 @@ from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.errors import UserError
-from monitor.service.journal import Feed, SavedSite, SavedStatus, Step, Tick
-from monitor.service.outbox import Outbox
-from monitor.service.store import Shelf, Store
+from monitor.service.storage.journal import Feed, SavedSite, SavedStatus, Step, Tick
+from monitor.service.storage.outbox import Outbox
+from monitor.service.storage.store import Shelf, Store
 
 log = logging.getLogger(__name__)
 

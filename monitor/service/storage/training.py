@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from monitor.engine.settings import DetectionSettings
-from monitor.service.fleet import Fleet
-from monitor.service.journal import SavedSite
-from monitor.service.outbox import Outbox
-from monitor.service.store import Shelf, Store, writing
+from monitor.service.storage.fleet import Fleet
+from monitor.service.storage.journal import SavedSite
+from monitor.service.storage.outbox import Outbox
+from monitor.service.storage.store import Shelf, Store, writing
 
 
 class TrainingState:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from monitor.errors import UserError
-from monitor.service import mqtt
-from monitor.service.connection import Connection, Ending, Session
-from monitor.service.inbox import Inbox, Received
+from monitor.service.broker import mqtt
+from monitor.service.broker.connection import Connection, Ending, Session
+from monitor.service.broker.inbox import Inbox, Received
 from monitor.service.settings import BrokerSettings
 from monitor.service.throttle import Throttle
 

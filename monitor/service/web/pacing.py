@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from monitor.service.metrics import Observed
+from monitor.service.web.metrics import Observed
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site

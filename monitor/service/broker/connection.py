@@ -12,10 +12,10 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from monitor.service import mqtt, topics
-from monitor.service.inbox import Inbox, Received
+from monitor.service.broker import mqtt, topics
+from monitor.service.broker.inbox import Inbox, Received
+from monitor.service.broker.wire import WireClient
 from monitor.service.settings import BrokerSettings
-from monitor.service.wire import WireClient
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""The state folder, and how the sites are kept in it."""
