@@ -18,7 +18,7 @@ from msgspec import inspect as types
 from monitor.engine.settings import DetectionSettings
 from monitor.errors import UserError
 from monitor.ingest.files.settings import FileSettings
-from monitor.ingest.settings import SourceSettings
+from monitor.ingest.payloads.settings import SourceSettings
 from monitor.service.settings import BrokerSettings, ServiceSettings
 
 ENV_PREFIX = "VANEWATCH_"
@@ -75,7 +75,7 @@ def load_settings(path: Path | None = None, overrides: Mapping[str, Any] | None 
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    from monitor.ingest.text import ENCODINGS, find_encoding
+    from monitor.ingest.vocabulary.text import ENCODINGS, find_encoding
 
     try:
         with path.expanduser().open("rb") as file:

@@ -23,7 +23,7 @@ from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import DAY_US
 from monitor.ingest.files.history import read_history
 from monitor.ingest.files.settings import FileSettings
-from monitor.ingest.settings import SourceSettings
+from monitor.ingest.payloads.settings import SourceSettings
 from monitor.replay.publisher import publish
 from monitor.service.broker import topics
 from monitor.service.broker.mqtt import connected

@@ -15,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from monitor.engine.samples import Sample, Signal
 from monitor.engine.times import DAY_US, SECOND_US, rfc3339
 from monitor.errors import UserError
-from monitor.ingest.names import to_topic_level
+from monitor.ingest.vocabulary.names import to_topic_level
 from monitor.replay import DEFAULT_MAX_RATE
 from monitor.service.broker.mqtt import connected
 from monitor.service.settings import BrokerSettings

@@ -7,8 +7,8 @@ import msgspec
 
 from monitor.engine.results import Output
 from monitor.errors import UserError
-from monitor.ingest.decoded import quote
-from monitor.ingest.names import from_topic_level, name_problem
+from monitor.ingest.payloads.decoded import quote
+from monitor.ingest.vocabulary.names import from_topic_level, name_problem
 from monitor.service.broker import topics
 from monitor.service.broker.inbox import Received
 from monitor.service.control import Command, Outcome, Reply

@@ -9,7 +9,7 @@ import msgspec
 from paho.mqtt.client import MQTTMessage
 
 from monitor.errors import UserError
-from monitor.ingest.names import name_problem
+from monitor.ingest.vocabulary.names import name_problem
 from monitor.service.broker import mqtt, topics
 from monitor.service.settings import BrokerSettings
 

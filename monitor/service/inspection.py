@@ -13,11 +13,11 @@ from paho.mqtt.client import Client, MQTTMessage
 
 from monitor.engine.times import SECOND_US
 from monitor.errors import UserError
-from monitor.ingest.decoder import Decoder
-from monitor.ingest.joins.base import GRACE_US
-from monitor.ingest.patterns import topic_matcher
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.transcript import Transcript, heading
+from monitor.ingest.payloads.decoder import Decoder
+from monitor.ingest.payloads.joins.base import GRACE_US
+from monitor.ingest.payloads.patterns import topic_matcher
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.transcript import Transcript, heading
 from monitor.service.broker import topics
 from monitor.service.broker.mqtt import connected
 from monitor.service.settings import BrokerSettings

@@ -12,8 +12,8 @@ import msgspec
 from monitor.engine.results import Output, Refused
 from monitor.engine.samples import Refusal, Sample
 from monitor.engine.times import SECOND_US, rfc3339
-from monitor.ingest.decoded import REASONS, Blank, Decoded, quote, refusal_advice
-from monitor.ingest.decoder import Decoder
+from monitor.ingest.payloads.decoded import REASONS, Blank, Decoded, quote, refusal_advice
+from monitor.ingest.payloads.decoder import Decoder
 from monitor.service.broker import topics
 from monitor.service.broker.inbox import Received
 from monitor.service.commands import BadCommandError, Commands

@@ -11,7 +11,7 @@ import math
 import threading
 import time
 
-from monitor.ingest.decoder import Decoder
+from monitor.ingest.payloads.decoder import Decoder
 from monitor.service.broker import topics
 from monitor.service.broker.connection import PING_EVERY_S, Connection
 from monitor.service.broker.inbox import Received

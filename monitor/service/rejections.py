@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from monitor.ingest.decoded import Reason, quote
+from monitor.ingest.payloads.decoded import Reason, quote
 from monitor.service.throttle import Throttle
 
 log = logging.getLogger(__name__)

@@ -11,10 +11,10 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from monitor.engine.settings import DetectionSettings
-from monitor.ingest import patterns
-from monitor.ingest.decoder import Decoder
-from monitor.ingest.names import to_topic_level
-from monitor.ingest.settings import SourceSettings
+from monitor.ingest.payloads import patterns
+from monitor.ingest.payloads.decoder import Decoder
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.vocabulary.names import to_topic_level
 from monitor.service.broker import mqtt, topics
 from monitor.service.broker.connection import Session
 from monitor.service.broker.link import Link

@@ -9,10 +9,10 @@ import msgspec
 
 from monitor.config import load_settings
 from monitor.engine.times import SECOND_US
-from monitor.ingest.decoded import Blank, Reason
-from monitor.ingest.decoder import Decoder
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.sparkplug.wire import Payload
+from monitor.ingest.payloads.decoded import Blank, Reason
+from monitor.ingest.payloads.decoder import Decoder
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.sparkplug.wire import Payload
 
 EXAMPLES = Path(__file__).parents[2] / "configs" / "sources"
 # 2026-01-01T00:00:00Z

@@ -9,7 +9,7 @@ from monitor.engine.samples import Refusal, Sample, Signal
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import DAY_US, MINUTE_US
-from monitor.ingest.transcript import refusal_of
+from monitor.ingest.payloads.transcript import refusal_of
 from tests.payloads.support import Listener
 
 SETTINGS = DetectionSettings()

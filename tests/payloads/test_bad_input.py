@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.engine.times import rfc3339
-from monitor.ingest import state
-from monitor.ingest.decoded import MAX_ITEMS, MAX_NESTING, MAX_PAYLOAD_BYTES
-from monitor.ingest.decoder import Decoder
-from monitor.ingest.names import from_topic_level, name_problem, to_topic_level
-from monitor.ingest.sparkplug import sessions
-from monitor.ingest.sparkplug.wire import Payload
+from monitor.ingest.payloads import state
+from monitor.ingest.payloads.decoded import MAX_ITEMS, MAX_NESTING, MAX_PAYLOAD_BYTES
+from monitor.ingest.payloads.decoder import Decoder
+from monitor.ingest.payloads.sparkplug import sessions
+from monitor.ingest.payloads.sparkplug.wire import Payload
+from monitor.ingest.vocabulary.names import from_topic_level, name_problem, to_topic_level
 from tests.payloads.support import START_S, EdgeNode, Listener, example, source
 
 TOPIC = "scada/hill/T01"

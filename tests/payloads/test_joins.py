@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from monitor.engine.samples import Signal
 from monitor.engine.times import SECOND_US
-from monitor.ingest.joins.periodic import MAX_WAITING
+from monitor.ingest.payloads.joins.periodic import MAX_WAITING
 from tests.payloads.support import START_S, Listener, example, source
 
 TAGS = ("wind_speed", "wind_dir", "power")

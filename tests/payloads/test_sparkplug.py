@@ -6,7 +6,7 @@ import pytest
 
 from monitor.engine.samples import Signal
 from monitor.engine.times import DAY_US
-from monitor.ingest.sparkplug.wire import Payload
+from monitor.ingest.payloads.sparkplug.wire import Payload
 from tests.payloads.support import START_S, EdgeNode, Listener, example
 
 ENCODERS = ["pysparkplug", "tahu"]

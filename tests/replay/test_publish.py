@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from monitor.engine.samples import Sample, Signal
 from monitor.engine.times import DAY_US, MINUTE_US
 from monitor.errors import UserError
-from monitor.ingest.decoder import Decoder
-from monitor.ingest.settings import SourceSettings
+from monitor.ingest.payloads.decoder import Decoder
+from monitor.ingest.payloads.settings import SourceSettings
 from monitor.replay import publisher
 from monitor.replay.publisher import publish
 from monitor.service.broker.mqtt import connected

@@ -13,8 +13,8 @@ from pathlib import Path
 import msgspec
 
 from monitor.engine.settings import DetectionSettings
-from monitor.ingest.decoder import Decoder
-from monitor.ingest.settings import SourceSettings, Tags
+from monitor.ingest.payloads.decoder import Decoder
+from monitor.ingest.payloads.settings import SourceSettings, Tags
 from monitor.service.broker.inbox import Received
 from monitor.service.intake import Intake
 from monitor.service.settings import ServiceSettings

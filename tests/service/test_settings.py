@@ -2,7 +2,7 @@ import pytest
 
 from monitor.config import load_settings
 from monitor.errors import UserError
-from monitor.ingest.settings import Fields, SourceSettings, Tags
+from monitor.ingest.payloads.settings import Fields, SourceSettings, Tags
 from monitor.service.run import own_subscriptions
 from monitor.service.settings import BrokerSettings, ServiceSettings, parse_broker_url
 

@@ -9,7 +9,7 @@ from monitor.errors import UserError
 from monitor.ingest.files.database import Database, create_lookup
 from monitor.ingest.files.parsing import ParsedFile
 from monitor.ingest.files.settings import FileSettings
-from monitor.ingest.names import DEFAULT_SITE, name_problem
+from monitor.ingest.vocabulary.names import DEFAULT_SITE, name_problem
 
 MAX_TURBINES = 200_000
 

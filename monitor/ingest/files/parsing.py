@@ -19,7 +19,7 @@ from monitor.ingest.files.layout import Layout, find_layout
 from monitor.ingest.files.settings import DateOrder, FileSettings
 from monitor.ingest.files.tables import FileTable
 from monitor.ingest.files.zones import localise
-from monitor.ingest.names import DEFAULT_SITE
+from monitor.ingest.vocabulary.names import DEFAULT_SITE
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from monitor.ingest.names import name_problem
-from monitor.ingest.units import PowerUnit, SpeedUnit
-from monitor.ingest.zones import parse_zone
+from monitor.ingest.vocabulary.names import name_problem
+from monitor.ingest.vocabulary.units import PowerUnit, SpeedUnit
+from monitor.ingest.vocabulary.zones import parse_zone
 
 SignalName: TypeAlias = Literal["direction", "nacelle", "vane", "nacelle+vane"]
 # "signed_degrees" is a direction from -180 to 180. Compass points are read under any unit.

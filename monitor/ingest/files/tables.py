@@ -22,7 +22,7 @@ from monitor.errors import UserError
 from monitor.ingest.files.columns import ROLES, Column, meaning, named, turbine_in, wide_meanings
 from monitor.ingest.files.database import Database, literal
 from monitor.ingest.files.settings import FileSettings
-from monitor.ingest.text import ENCODINGS, find_encoding
+from monitor.ingest.vocabulary.text import ENCODINGS, find_encoding
 
 MAX_HEADER_LINE = 100
 MAX_LINE_LENGTH = 500_000

@@ -15,7 +15,7 @@ from monitor.ingest.files import dates
 from monitor.ingest.files.columns import Column
 from monitor.ingest.files.database import Database, create_lookup, literal
 from monitor.ingest.files.settings import COUNTS, DateOrder, FileSettings
-from monitor.ingest.zones import parse_zone
+from monitor.ingest.vocabulary.zones import parse_zone
 
 _EPOCH = date(1970, 1, 1)
 END_US = (date(9999, 1, 1) - _EPOCH).days * DAY_US

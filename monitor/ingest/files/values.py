@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from monitor.engine.limits import MAX_NACELLE_DEG
 from monitor.errors import UserError
-from monitor.ingest import units
 from monitor.ingest.files.columns import ANGLES, Column, Role
 from monitor.ingest.files.database import Database, literal
 from monitor.ingest.files.settings import DecimalMark, FileSettings
+from monitor.ingest.vocabulary import units
 
 # Patterns for a unit in a header, in lower case and without spaces.
 _SPEED_UNITS = {

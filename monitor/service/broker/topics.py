@@ -2,8 +2,8 @@
 
 from monitor.engine.limits import WHOLE_SITE
 from monitor.engine.results import Alert
-from monitor.ingest.names import to_topic_level
-from monitor.ingest.settings import OWN_TOPICS
+from monitor.ingest.payloads.settings import OWN_TOPICS
+from monitor.ingest.vocabulary.names import to_topic_level
 
 ROOT = OWN_TOPICS
 CONTROL = f"{ROOT}control/"

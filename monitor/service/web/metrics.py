@@ -18,7 +18,7 @@ from prometheus_client.registry import Collector
 
 from monitor.engine.samples import Refusal
 from monitor.engine.settings import DetectionSettings
-from monitor.ingest.decoded import REASONS
+from monitor.ingest.payloads.decoded import REASONS
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site

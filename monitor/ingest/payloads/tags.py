@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from monitor.engine.limits import FUTURE_TOLERANCE_US
-from monitor.ingest import patterns
-from monitor.ingest.decoded import (
+from monitor.ingest.payloads import patterns
+from monitor.ingest.payloads.decoded import (
     MAX_ADDRESS_LENGTH,
     Decoded,
     Reason,
@@ -16,12 +16,19 @@ from monitor.ingest.decoded import (
     quote,
     refusal_advice,
 )
-from monitor.ingest.joins.base import Now, Reading, turbine_key
-from monitor.ingest.joins.on_change import OnChangeJoin
-from monitor.ingest.joins.periodic import PeriodicJoin
-from monitor.ingest.json_payload import ABSENT, Enclosed, lookup, missing_field, parse, required
-from monitor.ingest.reader import Address, Reader
-from monitor.ingest.settings import SourceSettings
+from monitor.ingest.payloads.joins.base import Now, Reading, turbine_key
+from monitor.ingest.payloads.joins.on_change import OnChangeJoin
+from monitor.ingest.payloads.joins.periodic import PeriodicJoin
+from monitor.ingest.payloads.json_payload import (
+    ABSENT,
+    Enclosed,
+    lookup,
+    missing_field,
+    parse,
+    required,
+)
+from monitor.ingest.payloads.reader import Address, Reader
+from monitor.ingest.payloads.settings import SourceSettings
 
 AnyJoin: TypeAlias = PeriodicJoin | OnChangeJoin
 # A turbine's key and a quantity.

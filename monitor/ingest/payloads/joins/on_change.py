@@ -7,10 +7,10 @@ vane that has stopped keeps appearing, unchanged, for as long as the wind speed 
 from msgspec import field
 
 from monitor.engine.times import MINUTE_US, SECOND_US
-from monitor.ingest.decoded import Decoded, Reason, Unusable
-from monitor.ingest.joins.base import GRACE_US, Join, Now, Reading
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.state import Entry, StateTable
+from monitor.ingest.payloads.decoded import Decoded, Reason, Unusable
+from monitor.ingest.payloads.joins.base import GRACE_US, Join, Now, Reading
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.state import Entry, StateTable
 
 # When nothing at all changes, the held values are repeated, or the turbine would seem silent.
 REPEAT_AFTER_US = 5 * MINUTE_US

@@ -9,11 +9,11 @@ from operator import attrgetter
 
 from msgspec import field
 
-from monitor.ingest.decoded import Decoded
-from monitor.ingest.joins.base import GRACE_US, Join, Now, Reading
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.state import Entry, StateTable
-from monitor.ingest.values import is_calm
+from monitor.ingest.payloads.decoded import Decoded
+from monitor.ingest.payloads.joins.base import GRACE_US, Join, Now, Reading
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.state import Entry, StateTable
+from monitor.ingest.payloads.values import is_calm
 
 # Of one tag of one turbine.
 MAX_WAITING = 2000

@@ -5,11 +5,11 @@ import unicodedata
 from typing import Any
 
 from monitor.engine.samples import Signal
-from monitor.ingest import units
-from monitor.ingest.decoded import MAX_ADDRESS_LENGTH, Reason, Unusable, quote
-from monitor.ingest.json_payload import ABSENT
-from monitor.ingest.names import name_problem
-from monitor.ingest.settings import SourceSettings
+from monitor.ingest.payloads.decoded import MAX_ADDRESS_LENGTH, Reason, Unusable, quote
+from monitor.ingest.payloads.json_payload import ABSENT
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.vocabulary import units
+from monitor.ingest.vocabulary.names import name_problem
 
 ANGLES = ("direction", "nacelle", "vane")
 

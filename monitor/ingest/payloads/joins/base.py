@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from monitor.engine.samples import Sample, Signal
 from monitor.engine.times import SECOND_US
-from monitor.ingest.decoded import Blank, Decoded, Reason, Unusable
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.values import ANGLES, angle_of, is_calm
+from monitor.ingest.payloads.decoded import Blank, Decoded, Reason, Unusable
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.values import ANGLES, angle_of, is_calm
 
 # Tags whose times are this close were taken in the same scan.
 SAME_SCAN_US = SECOND_US // 2

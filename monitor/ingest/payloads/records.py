@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from monitor.engine.samples import Sample, Signal
-from monitor.ingest.clock import END_US, EPOCH, MICROSECOND
-from monitor.ingest.decoded import Blank, Decoded, Unusable
-from monitor.ingest.json_payload import ABSENT, lookup, missing_field, parse, required
-from monitor.ingest.reader import Address, Reader
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.values import ANGLES, angle_of, is_calm
+from monitor.ingest.payloads.clock import END_US, EPOCH, MICROSECOND
+from monitor.ingest.payloads.decoded import Blank, Decoded, Unusable
+from monitor.ingest.payloads.json_payload import ABSENT, lookup, missing_field, parse, required
+from monitor.ingest.payloads.reader import Address, Reader
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.values import ANGLES, angle_of, is_calm
 
 _USUAL_ANGLES = {"direction": "wind_direction", "nacelle": "nacelle_position", "vane": "vane_angle"}
 _NUMBERS = frozenset({float, int})

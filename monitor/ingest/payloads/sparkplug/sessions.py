@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import field
 
 from monitor.engine.times import DAY_US, MINUTE_US
-from monitor.ingest.decoded import Decoded, Reason, Rejection, Unusable, quote
-from monitor.ingest.reader import Address
-from monitor.ingest.settings import SPARKPLUG_NAMESPACE
-from monitor.ingest.sparkplug import wire
-from monitor.ingest.sparkplug.metrics import MetricReader, Report
-from monitor.ingest.state import Entry, StateTable
+from monitor.ingest.payloads.decoded import Decoded, Reason, Rejection, Unusable, quote
+from monitor.ingest.payloads.reader import Address
+from monitor.ingest.payloads.settings import SPARKPLUG_NAMESPACE
+from monitor.ingest.payloads.sparkplug import wire
+from monitor.ingest.payloads.sparkplug.metrics import MetricReader, Report
+from monitor.ingest.payloads.state import Entry, StateTable
 
 MAX_METRICS = 5_000_000
 REBIRTH_INTERVAL_US = MINUTE_US

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from monitor.ingest import patterns
-from monitor.ingest.names import DEFAULT_SITE, name_problem
-from monitor.ingest.units import AngleUnit, PowerUnit, SpeedUnit
-from monitor.ingest.zones import parse_zone
+from monitor.ingest.payloads import patterns
+from monitor.ingest.vocabulary.names import DEFAULT_SITE, name_problem
+from monitor.ingest.vocabulary.units import AngleUnit, PowerUnit, SpeedUnit
+from monitor.ingest.vocabulary.zones import parse_zone
 
 # What a field or a tag can measure.
 QUANTITIES = ("speed", "direction", "nacelle", "vane", "power")

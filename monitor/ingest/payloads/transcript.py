@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from monitor.engine.limits import FUTURE_TOLERANCE_US, MAX_NACELLE_DEG, MAX_SPEED_MPS
 from monitor.engine.samples import Refusal, Sample, Signal
 from monitor.engine.times import rfc3339
-from monitor.ingest.decoded import Blank, Decoded, refusal_advice
-from monitor.ingest.values import is_calm
+from monitor.ingest.payloads.decoded import Blank, Decoded, refusal_advice
+from monitor.ingest.payloads.values import is_calm
 
 _PAYLOAD_SHOWN = 300
 _LINES_A_MESSAGE = 8

@@ -6,7 +6,13 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
-from monitor.ingest.decoded import MAX_ADDRESS_LENGTH, MAX_ITEMS, MAX_NESTING, Reason, Unusable
+from monitor.ingest.payloads.decoded import (
+    MAX_ADDRESS_LENGTH,
+    MAX_ITEMS,
+    MAX_NESTING,
+    Reason,
+    Unusable,
+)
 
 # Name, number and type of each field. Protobuf skips the fields that are left out. Text is
 # declared as bytes, so that one metric in another encoding does not spoil the payload.

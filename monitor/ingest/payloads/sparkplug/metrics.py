@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from monitor.ingest import patterns
-from monitor.ingest.decoded import Decoded, Reason, Unusable, quote
-from monitor.ingest.joins.base import Reading
-from monitor.ingest.joins.on_change import OnChangeJoin
-from monitor.ingest.reader import Address
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.sparkplug import wire
-from monitor.ingest.tags import TagReader
+from monitor.ingest.payloads import patterns
+from monitor.ingest.payloads.decoded import Decoded, Reason, Unusable, quote
+from monitor.ingest.payloads.joins.base import Reading
+from monitor.ingest.payloads.joins.on_change import OnChangeJoin
+from monitor.ingest.payloads.reader import Address
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.sparkplug import wire
+from monitor.ingest.payloads.tags import TagReader
 
 
 class Report(NamedTuple):

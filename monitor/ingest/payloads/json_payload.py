@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from monitor.ingest.decoded import (
+from monitor.ingest.payloads.decoded import (
     MAX_ADDRESS_LENGTH,
     MAX_ITEMS,
     MAX_NESTING,

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from monitor.engine.times import DAY_US
-from monitor.ingest.decoded import Reason, Unusable
+from monitor.ingest.payloads.decoded import Reason, Unusable
 
 MAX_ENTRIES = 100_000
 FORGET_AFTER_US = 30 * DAY_US

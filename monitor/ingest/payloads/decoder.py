@@ -11,8 +11,8 @@ from monitor.engine.limits import FUTURE_TOLERANCE_US
 from monitor.engine.samples import Sample
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import HOUR_US, SECOND_US
-from monitor.ingest import patterns
-from monitor.ingest.decoded import (
+from monitor.ingest.payloads import patterns
+from monitor.ingest.payloads.decoded import (
     MAX_ADDRESS_LENGTH,
     MAX_PAYLOAD_BYTES,
     Decoded,
@@ -20,13 +20,13 @@ from monitor.ingest.decoded import (
     Rejection,
     Unusable,
 )
-from monitor.ingest.joins.base import Now
-from monitor.ingest.reader import Address, Reader
-from monitor.ingest.records import RecordReader
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.sparkplug.metrics import MetricReader
-from monitor.ingest.sparkplug.sessions import Sessions
-from monitor.ingest.tags import TagReader
+from monitor.ingest.payloads.joins.base import Now
+from monitor.ingest.payloads.reader import Address, Reader
+from monitor.ingest.payloads.records import RecordReader
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.sparkplug.metrics import MetricReader
+from monitor.ingest.payloads.sparkplug.sessions import Sessions
+from monitor.ingest.payloads.tags import TagReader
 
 _MAX_ROUTES = 200_000
 # Ticks that are further apart than this show that the monitor was not listening in between.

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from monitor.ingest import patterns
-from monitor.ingest.clock import Clock
-from monitor.ingest.decoded import Decoded, quote
-from monitor.ingest.json_payload import ABSENT, items_of, lookup, required
-from monitor.ingest.names import from_topic_level
-from monitor.ingest.settings import SourceSettings
-from monitor.ingest.state import StateTable
-from monitor.ingest.values import Values, checked_name
+from monitor.ingest.payloads import patterns
+from monitor.ingest.payloads.clock import Clock
+from monitor.ingest.payloads.decoded import Decoded, quote
+from monitor.ingest.payloads.json_payload import ABSENT, items_of, lookup, required
+from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.state import StateTable
+from monitor.ingest.payloads.values import Values, checked_name
+from monitor.ingest.vocabulary.names import from_topic_level
 
 _KEYS_OF_MEANING = (
     *("topic", "site", "turbine", "only", "fields", "tags", "on_change"),

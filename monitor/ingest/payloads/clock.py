@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from monitor.engine.times import SECOND_US, rfc3339, to_us
-from monitor.ingest.decoded import Reason, Unusable, quote
-from monitor.ingest.settings import TIME_FORMATS, SourceSettings
-from monitor.ingest.state import Entry, StateTable
-from monitor.ingest.zones import parse_zone
+from monitor.ingest.payloads.decoded import Reason, Unusable, quote
+from monitor.ingest.payloads.settings import TIME_FORMATS, SourceSettings
+from monitor.ingest.payloads.state import Entry, StateTable
+from monitor.ingest.vocabulary.zones import parse_zone
 
 # A day short of the year 10000, so that every time can be shown in every zone.
 END_US = to_us(datetime(9999, 12, 31, tzinfo=UTC))

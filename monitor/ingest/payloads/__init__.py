@@ -1,0 +1,1 @@
+"""MQTT messages to samples. `monitor.ingest.payloads.decoder.Decoder` is the way in."""
