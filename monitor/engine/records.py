@@ -1,0 +1,183 @@
+"""An incident's whole story, folded from its alerts. Its JSON is that of `vanewatch incidents`.
+
+Records are immutable, so they can be handed to another thread. Times are RFC 3339 text. Those of
+notes, acknowledgements and pauses are by the monitor's clock, and all others are the samples' own.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from monitor.engine.results import Alert, Evidence, Severity
+
+# A fault that comes and goes for months keeps its first stage and its newest ones.
+MAX_STAGES = 200
+MAX_NOTES = 100
+
+_STAGE_START = "stage_started_at"
+# The evidence that says how large a fault is, and the least growth that makes it worse.
+_SIZES = {
+    "offset_deg": 4.0,
+    "bias_deg": 6.0,
+    "north_error_deg": 4.0,
+    "yaw_error_deg": 4.0,
+    "noise_deg": 4.0,
+    "spike_share": 0.02,
+}
+_WORSE_FACTOR = 1.1
+
+
+class Stage(Struct, frozen=True, kw_only=True):
+    """A period with one diagnosis and one size. It lasts until the next, or the incident's end."""
+
+    started_at: str
+    # The time of its first alert.
+    reported_at: str
+    kind: str
+    severity: Severity
+    summary: str
+    evidence: Evidence
+
+
+class Note(Struct, frozen=True, kw_only=True):
+    """Something that an operator did about the incident, or the lapse of an acknowledgement."""
+
+    time: str
+    # "ack", "ack_lapsed", or the command that paused, resumed or closed it.
+    action: str
+    text: str = ""
+
+
+class Ack(Struct, frozen=True, kw_only=True):
+    """Someone has the incident in hand."""
+
+    time: str
+    note: str
+    # The fault as it then was.
+    stage: Stage
+
+
+class Pause(Struct, frozen=True, kw_only=True):
+    """Planned work on a turbine or, for None, on a whole site."""
+
+    site: str
+    turbine: str | None
+    since: str
+    until: str
+    note: str = ""
+
+
+class IncidentRecord(Struct, frozen=True, kw_only=True):
+    incident: str
+    site: str
+    turbine: str | None
+    # The kind, severity and summary are the last stage's.
+    kind: str
+    severity: Severity
+    started_at: str
+    resolved_at: str | None = None
+    resolution: str | None = None
+    summary: str
+    # The time of its newest alert.
+    updated_at: str
+    stages: tuple[Stage, ...]
+    notes: tuple[Note, ...] = ()
+    ack: Ack | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.resolved_at is None
+
+    @property
+    def evidence(self) -> Evidence:
+        """The present size or, once it has ended, the last."""
+        return self.stages[-1].evidence
+
+
+def fold(record: IncidentRecord | None, alert: Alert) -> IncidentRecord:
+    """The record after one more alert. An incident's earlier alerts may be unknown."""
+    resolved = alert.state == "resolved"
+    if record is not None and resolved:
+        stages = record.stages
+    else:
+        stages = _with_stage(record.stages if record else (), alert)
+    return IncidentRecord(
+        incident=alert.incident,
+        site=alert.site,
+        turbine=alert.turbine,
+        kind=stages[-1].kind,
+        severity=stages[-1].severity,
+        started_at=alert.started_at,
+        resolved_at=alert.time if resolved else None,
+        resolution=str(alert.evidence["resolution"]) if resolved else None,
+        summary=stages[-1].summary,
+        updated_at=alert.time,
+        stages=(replace(stages[0], started_at=alert.started_at), *stages[1:]),
+        notes=record.notes if record else (),
+        ack=record.ack if record else None,
+    )
+
+
+def gather(alerts: Iterable[Alert]) -> list[IncidentRecord]:
+    """The incidents that these alerts tell of, in the order of their onsets."""
+    records: dict[str, IncidentRecord] = {}
+    for alert in alerts:
+        records[alert.incident] = fold(records.get(alert.incident), alert)
+    return by_onset(records.values())
+
+
+def by_onset(records: Iterable[IncidentRecord]) -> list[IncidentRecord]:
+    return sorted(
+        records, key=lambda one: (moment(one.started_at), one.site, one.turbine or "", one.incident)
+    )
+
+
+def with_note(record: IncidentRecord, note: Note) -> IncidentRecord:
+    return replace(record, notes=(*record.notes, note)[-MAX_NOTES:])
+
+
+def is_worse(now: Stage, before: Stage) -> bool:
+    """Whether someone who knows of `before` must hear of `now`: graver, larger or another fault."""
+    if now.kind != before.kind or (before.severity, now.severity) == ("warning", "critical"):
+        return True
+    for name, least in _SIZES.items():
+        if name in now.evidence and name in before.evidence:
+            size, size_before = abs(float(now.evidence[name])), abs(float(before.evidence[name]))
+            if size >= max(size_before + least, size_before * _WORSE_FACTOR):
+                return True
+    return False
+
+
+def moment(time: str) -> datetime:
+    """Times with and without fractions of a second do not sort as text."""
+    return datetime.fromisoformat(time)
+
+
+def _with_stage(stages: tuple[Stage, ...], alert: Alert) -> tuple[Stage, ...]:
+    """An alert begins a stage if its kind or its `stage_started_at` is new, or else refines one."""
+    stage = Stage(
+        started_at=str(alert.evidence.get(_STAGE_START, alert.time)),
+        reported_at=alert.time,
+        kind=alert.kind,
+        severity=alert.severity,
+        summary=alert.summary,
+        evidence={name: value for name, value in alert.evidence.items() if name != "resolution"},
+    )
+    if not stages:
+        return (stage,)
+    last = stages[-1]
+    if stage.kind != last.kind:
+        # A new diagnosis of the same period counts from when it was made.
+        if moment(stage.started_at) <= moment(last.started_at):
+            stage = replace(stage, started_at=alert.time)
+    elif alert.evidence.get(_STAGE_START) in (None, last.evidence.get(_STAGE_START)):
+        stage = replace(stage, started_at=last.started_at, reported_at=last.reported_at)
+        return (*stages[:-1], stage)
+    else:
+        # A start that was dated back takes the place of the stages that it covers.
+        kept = sum(moment(one.started_at) < moment(stage.started_at) for one in stages)
+        if kept < len(stages):
+            stages, stage = stages[:kept], replace(stage, reported_at=stages[kept].reported_at)
+    return (*stages[:1], *stages[1:][2 - MAX_STAGES :], stage)
