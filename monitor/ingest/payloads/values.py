@@ -9,6 +9,7 @@ from monitor.ingest.payloads.decoded import MAX_ADDRESS_LENGTH, Reason, Unusable
 from monitor.ingest.payloads.json_payload import ABSENT
 from monitor.ingest.payloads.settings import SourceSettings
 from monitor.ingest.vocabulary import units
+from monitor.ingest.vocabulary.angles import nacelle_plus_vane_deg
 from monitor.ingest.vocabulary.names import name_problem
 
 ANGLES = ("direction", "nacelle", "vane")
@@ -91,7 +92,7 @@ def angle_of(angles: dict[str, float]) -> tuple[float, Signal]:
     if len(angles) == 1:
         ((quantity, angle_deg),) = angles.items()
         return angle_deg, Signal[quantity.upper()]
-    total_deg = units.nacelle_plus_vane_deg(angles["nacelle"], angles["vane"])
+    total_deg = nacelle_plus_vane_deg(angles["nacelle"], angles["vane"])
     if total_deg is None:
         raise Unusable(
             Reason.OUT_OF_RANGE,

@@ -11,6 +11,16 @@ _ESCAPES = {"%": "%25", "/": "%2F", "+": "%2B", "#": "%23"}
 _ESCAPE_TABLE = str.maketrans(_ESCAPES)
 _CHARACTERS = {escape: character for character, escape in _ESCAPES.items()}
 _ESCAPE = re.compile("|".join(_CHARACTERS))
+_SPACES = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+
+
+def normal_name(written: str) -> str:
+    """One form for names that look the same: in their accents, their spaces and their padding.
+
+    >>> normal_name(" E\\u0301ole\\u00a01\\t")
+    'Éole 1'
+    """
+    return _SPACES.sub(" ", unicodedata.normalize("NFC", written)).strip(" \t\ufeff\0")
 
 
 def name_problem(name: str) -> str | None:

@@ -1,37 +1,80 @@
-"""The units that plants use, as factors to m/s, degrees and kW."""
+"""The units that plants use, for each `Input.quantity`, and the ways in which they are written."""
 
 import math
-from typing import Literal, TypeAlias
+import re
+from typing import Literal, NamedTuple, TypeAlias
 
-from monitor.engine.limits import MAX_NACELLE_DEG
+from monitor.ingest.vocabulary.words import word_values
 
 SpeedUnit: TypeAlias = Literal["m/s", "km/h", "mph", "knots"]
-# "signed_degrees" is an absolute direction from -180 to 180.
+# "signed_degrees" is an absolute direction from -180 to 180. Compass points are read in any unit.
 AngleUnit: TypeAlias = Literal["degrees", "signed_degrees", "radians", "compass"]
 PowerUnit: TypeAlias = Literal["W", "kW", "MW"]
+TemperatureUnit: TypeAlias = Literal["C", "F", "K"]
 
-MPS_PER_UNIT: dict[str, float] = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
-DEG_PER_UNIT: dict[str, float] = {
-    "degrees": 1.0,
-    "radians": 180 / math.pi,
-    "compass": 1.0,
-    "signed_degrees": 1.0,
+
+class Unit(NamedTuple):
+    """A number times `factor`, plus `offset`, is in the engine's unit."""
+
+    factor: float
+    # A pattern for how it is written, in lower case and without spaces.
+    spelling: str
+    offset: float = 0.0
+
+
+_DEGREE = r"([°º˚]|deg(ree)?s?\.?_?)"
+_ANGLE_UNITS = {
+    "degrees": Unit(1.0, rf"{_DEGREE}(n|north|t|true)?\.?|grad|0-360°?"),
+    "signed_degrees": Unit(1.0, "signed_degrees"),
+    "radians": Unit(180 / math.pi, "rad(ian)?s?"),
+    "compass": Unit(1.0, "compass"),
 }
-KW_PER_UNIT: dict[str, float] = {"W": 0.001, "kW": 1.0, "MW": 1000.0}
+# The first unit of each quantity is the engine's.
+UNITS: dict[str, dict[str, Unit]] = {
+    "speed": {
+        "m/s": Unit(1.0, r"m/?s(ec)?(\^?[-−]1|⁻¹)?|m.s-1|mps|met(er|re)s?_?(/|per)_?s(ec(ond)?)?"),
+        "km/h": Unit(1 / 3.6, "km/?hr?|kph"),
+        "mph": Unit(0.44704, "mph|mp/h|miles?(/|per)h(our)?"),
+        "knots": Unit(1852 / 3600, "knots?|kts?|kn"),
+    },
+    "angle": _ANGLE_UNITS,
+    "spread": _ANGLE_UNITS,
+    "power": {
+        "kW": Unit(1.0, "kw|kilowatts?"),
+        "W": Unit(0.001, "w|watts?"),
+        "MW": Unit(1e3, "mw"),
+    },
+    "temperature": {
+        "C": Unit(1.0, f"{_DEGREE}?(c|celsius)|℃"),
+        "F": Unit(5 / 9, f"{_DEGREE}?(f|fahrenheit)|℉", -32 * 5 / 9),
+        "K": Unit(1.0, f"{_DEGREE}?(k|kelvin)", -273.15),
+    },
+}
 
-_POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
-COMPASS_DEG = {point: 22.5 * index for index, point in enumerate(_POINTS.split())}
+
+def own_unit(quantity: str) -> str:
+    """The engine's unit, which holds where none is stated."""
+    return next(iter(UNITS[quantity]))
 
 
-def nacelle_plus_vane_deg(nacelle_deg: float, vane_deg: float) -> float | None:
-    """The absolute direction, in [0, 360): NaN if a part is, and None if a part is out of range.
+def unit_setting(quantity: str) -> str:
+    """The setting that states a quantity's unit, for files and for sources."""
+    return "direction_unit" if UNITS[quantity] is _ANGLE_UNITS else f"{quantity}_unit"
 
-    The parts are checked first, because the sum would turn any code into a plausible angle.
 
-    >>> nacelle_plus_vane_deg(415.0, -60.0), nacelle_plus_vane_deg(0.0, -1e-15)
-    (355.0, 0.0)
+def unit_written_as(quantity: str, text: str) -> str | None:
+    """The unit of this quantity that a header, a cell or a field's name spells, if any.
+
+    >>> unit_written_as("temperature", "Deg F"), unit_written_as("speed", "°")
+    ('F', None)
     """
-    if abs(nacelle_deg) > MAX_NACELLE_DEG or vane_deg < -180 or vane_deg > 360:
-        return None
-    # The first remainder of a tiny negative angle rounds up to 360.
-    return (nacelle_deg + vane_deg) % 360 % 360
+    compact = "".join(text.casefold().split())
+    fitting = (name for name, u in UNITS[quantity].items() if re.fullmatch(u.spelling, compact))
+    return next(fitting, None)
+
+
+MPS_PER_UNIT, DEG_PER_UNIT, KW_PER_UNIT = (
+    {name: unit.factor for name, unit in UNITS[quantity].items()}
+    for quantity in ("speed", "angle", "power")
+)
+COMPASS_DEG = {word.upper(): deg for word, deg in word_values("angle").items() if deg >= 0}
