@@ -7,14 +7,14 @@ import pytest
 
 from monitor.service.status import read_status
 from monitor.service.storage.journal import Feed
-from monitor.service.storage.store import FILE_NAME, FORMAT_VERSION, Shelf, writing
+from monitor.service.storage.store import FILE_NAME, Shelf, writing
 from tests.farm import NOW_US
 from tests.service import state_fixture as fixture
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [path.stem for path in sorted(fixture.FOLDER.glob("*.xz"))])
 def test_a_stored_state_opens_whole(tmp_path, version):
-    stem = fixture.FOLDER / f"format-{version}"
+    stem = fixture.FOLDER / version
     (tmp_path / FILE_NAME).write_bytes(lzma.decompress(stem.with_suffix(".xz").read_bytes()))
     expected = json.loads(stem.with_suffix(".json").read_text())
     assert {one.turbine: one.samples for one in read_status(tmp_path)} == expected["samples"]

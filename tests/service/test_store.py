@@ -1,3 +1,4 @@
+import random
 import sqlite3
 import stat
 from contextlib import closing
@@ -5,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from monitor.errors import UserError
+from monitor.service.storage import migrations
 from monitor.service.storage.store import (
     FILE_NAME,
     FORMAT_VERSION,
@@ -14,11 +16,14 @@ from monitor.service.storage.store import (
     writing,
 )
 
+# It does not compress.
+LEARNED = random.Random(0).randbytes(70_000)
+
 
 @pytest.fixture
 def folder(tmp_path):
     with writing(tmp_path / "state") as store:
-        store.put(Shelf.SITES, "hill", b"learned" * 10_000)
+        store.put(Shelf.SITES, "hill", LEARNED)
         store.commit()
     return tmp_path / "state"
 
@@ -62,7 +67,7 @@ def test_a_reader_sees_one_moment(folder):
         pytest.param(lambda data: b"", id="emptied"),
         pytest.param(lambda data: b"some other file" * 500, id="replaced"),
         pytest.param(lambda data: data[: len(data) // 2], id="cut short"),
-        pytest.param(lambda data: data.replace(b"learned", b"learnex", 1), id="one byte"),
+        pytest.param(lambda data: data.replace(LEARNED[30_000:30_004], b"junk"), id="one byte"),
         pytest.param(lambda data: data.replace(b"hill", b"hull"), id="a key"),
         pytest.param(lambda data: data[:4096] + bytes(8192) + data[12_288:], id="zeroed pages"),
         pytest.param(lambda data: data.replace(b"CREATE", b"\xff\xfeEATE", 1), id="schema"),
@@ -106,10 +111,53 @@ def test_a_commit_that_finds_no_space_stores_nothing_and_can_be_repeated(folder)
     with writing(folder) as store:
         store._database.execute("PRAGMA max_page_count = 1")
         store.put(Shelf.FACTS, "small", 1)
-        store.put(Shelf.SITES, "large", bytes(100_000))
+        store.put(Shelf.SITES, "large", LEARNED)
         with pytest.raises(WriteError, match="disk is full"):
             store.commit()
         assert store.get(Shelf.FACTS, "small", int) is None
         store._database.execute("PRAGMA max_page_count = 100000")
         store.commit()
         assert store.get(Shelf.FACTS, "small", int) == 1
+
+
+def test_a_range_of_keys_is_read(folder):
+    with writing(folder) as store:
+        for key in "abcd":
+            store.put(Shelf.FACTS, key, 1)
+        store.commit()
+        assert [key for key, _ in store.items(Shelf.FACTS, int, start="b", stop="d")] == ["b", "c"]
+
+
+def test_a_missing_shelf_reads_as_empty_and_is_added_by_a_writer(folder):
+    execute(folder / FILE_NAME, "DROP TABLE replies")
+    with reading(folder) as store:
+        assert not list(store.items(Shelf.REPLIES, int))
+    with writing(folder) as store:
+        store.put(Shelf.REPLIES, 1, 2)
+        store.commit()
+        assert store.get(Shelf.REPLIES, 1, int) == 2
+
+
+def test_a_migration_is_stored_whole_or_not_at_all(folder, monkeypatch):
+    def migrate(store, stored_format):
+        store._database.execute(f"PRAGMA max_page_count = {room}")
+        store.delete(Shelf.FACTS, "old")
+        store.put(Shelf.FACTS, "new", LEARNED)
+
+    def found():
+        with reading(folder) as store:
+            return store.format, [key for key, _ in store.items(Shelf.FACTS, bytes)]
+
+    with writing(folder) as store:
+        store.put(Shelf.FACTS, "old", b"")
+        store.commit()
+    execute(folder / FILE_NAME, "PRAGMA user_version = 1")
+    monkeypatch.setattr(migrations, "migrate", migrate)
+    room = 1
+    with pytest.raises(WriteError), writing(folder):
+        pass
+    assert found() == (1, ["old"])
+    room = 100_000
+    with writing(folder):
+        pass
+    assert found() == (FORMAT_VERSION, ["new"])

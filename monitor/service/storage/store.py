@@ -9,6 +9,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
@@ -17,16 +18,22 @@ import msgspec
 from monitor.errors import UserError
 
 FILE_NAME = "state.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"vane")
 _WAL_LIMIT_BYTES = 16 * 2**20
+# MessagePack never uses this byte, so it can mark a compressed body.
+_COMPRESSED = b"\xc1"
+_COMPRESS_FROM_BYTES = 256
 
 Key: TypeAlias = str | int
 T = TypeVar("T")
 
 
 class Shelf(enum.StrEnum):
-    """A table of records. Each has a key and a MessagePack body."""
+    """A table of records. Each has a key and a MessagePack body.
+
+    A new shelf needs no new format: a state that lacks it reads as if it were empty.
+    """
 
     FACTS = "facts"
     SITES = "sites"
@@ -52,20 +59,38 @@ class Store:
         self._staged: dict[tuple[Shelf, Key], bytes | None] = {}
         self._trims: dict[Shelf, int] = {}
 
+    @cached_property
+    def _tables(self) -> set[str]:
+        return {name for (name,) in self._rows("SELECT name FROM sqlite_master")}
+
+    @property
+    def format(self) -> int:
+        """A reader may meet an older one than FORMAT_VERSION."""
+        [(version,)] = self._rows("PRAGMA user_version")
+        return int(version)
+
     def get(self, shelf: Shelf, key: Key, kind: type[T]) -> T | None:
         """A committed record."""
         query = f"SELECT key, checksum, body FROM {shelf} WHERE key = ?"
         rows = list(self._checked(shelf, query, key))
         return self._decode(shelf, rows[0][1], kind) if rows else None
 
-    def items(self, shelf: Shelf, kind: type[T]) -> Iterator[tuple[Key, T]]:
-        """The committed records in the order of their keys, read one at a time."""
-        query = f"SELECT key, checksum, body FROM {shelf} ORDER BY key"
-        for key, body in self._checked(shelf, query):
+    def items(
+        self, shelf: Shelf, kind: type[T], start: Key | None = None, stop: Key | None = None
+    ) -> Iterator[tuple[Key, T]]:
+        """The committed records with `start <= key < stop`, in order, read one at a time."""
+        bounds = {"key >= ?": start, "key < ?": stop}
+        given = {test: key for test, key in bounds.items() if key is not None}
+        where = " AND ".join(given) or "1"
+        query = f"SELECT key, checksum, body FROM {shelf} WHERE {where} ORDER BY key"
+        for key, body in self._checked(shelf, query, *given.values()):
             yield key, self._decode(shelf, body, kind)
 
     def put(self, shelf: Shelf, key: Key, value: object) -> None:
-        self._staged[shelf, key] = msgspec.msgpack.encode(value)
+        body = msgspec.msgpack.encode(value)
+        if len(body) >= _COMPRESS_FROM_BYTES:
+            body = _COMPRESSED + zlib.compress(body, level=1)
+        self._staged[shelf, key] = body
 
     def delete(self, shelf: Shelf, key: Key) -> None:
         self._staged[shelf, key] = None
@@ -74,11 +99,27 @@ class Store:
         self._trims[shelf] = key
 
     def commit(self) -> None:
-        if not (self._staged or self._trims):
-            return
+        if self._staged or self._trims:
+            self._write()
+
+    def upgrade(self) -> None:
+        """Add the shelves that are missing and migrate to today's format, all or nothing."""
+        statements = [_table(shelf) for shelf in Shelf if shelf not in self._tables]
+        if (stored := self.format) < FORMAT_VERSION:
+            from monitor.service.storage.migrations import migrate
+
+            migrate(self, stored)
+            statements.append(f"PRAGMA user_version = {FORMAT_VERSION}")
+        if statements:
+            self._write(*statements)
+            del self._tables
+
+    def _write(self, *statements: str) -> None:
         execute = self._database.execute
         try:
             execute("BEGIN IMMEDIATE")
+            for statement in statements:
+                execute(statement)
             for (shelf, key), body in self._staged.items():
                 if body is None:
                     execute(f"DELETE FROM {shelf} WHERE key = ?", (key,))
@@ -115,7 +156,7 @@ class Store:
 
     def check_format(self) -> None:
         [(application,)] = self._rows("PRAGMA application_id")
-        [(version,)] = self._rows("PRAGMA user_version")
+        version = self.format
         if application != _APPLICATION_ID:
             raise self.damaged("it is not a vanewatch state")
         if version > FORMAT_VERSION:
@@ -147,6 +188,8 @@ class Store:
             raise self.damaged(str(error)) from None
 
     def _checked(self, shelf: Shelf, query: str, *arguments: Key) -> Iterator[tuple[Key, bytes]]:
+        if shelf not in self._tables:
+            return
         for key, checksum, body in self._rows(query, *arguments):
             if not isinstance(body, bytes) or checksum != _checksum(key, body):
                 raise self.damaged(f"the record {key!r} in {shelf} fails its checksum")
@@ -154,8 +197,10 @@ class Store:
 
     def _decode(self, shelf: Shelf, body: bytes, kind: type[T]) -> T:
         try:
+            if body.startswith(_COMPRESSED):
+                body = zlib.decompress(memoryview(body)[1:])
             return msgspec.msgpack.decode(body, type=kind)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, zlib.error) as error:
             raise self.damaged(f"a record in {shelf} cannot be read: {error}") from None
 
 
@@ -178,7 +223,7 @@ def reading(folder: Path) -> Iterator[Store]:
 
 @contextmanager
 def writing(folder: Path) -> Iterator[Store]:
-    """Lock and check the state in `folder`, or make a new one."""
+    """Lock, check and upgrade the state in `folder`, or make a new one."""
     path = folder / FILE_NAME
     with ExitStack() as stack:
         try:
@@ -195,7 +240,9 @@ def writing(folder: Path) -> Iterator[Store]:
             database.execute(f"PRAGMA journal_size_limit = {_WAL_LIMIT_BYTES}")
         except (OSError, sqlite3.Error) as error:
             raise _unusable(folder, error) from None
-        yield Store(path, database)
+        store = Store(path, database)
+        store.upgrade()
+        yield store
 
 
 @contextmanager
@@ -230,12 +277,15 @@ def _create(path: Path) -> None:
         database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         for shelf in Shelf:
-            key = "INTEGER" if shelf in _NUMBERED else "TEXT"
-            columns = f"key {key} PRIMARY KEY, checksum INTEGER, body BLOB"
-            database.execute(f"CREATE TABLE {shelf} ({columns})")
+            database.execute(_table(shelf))
         database.execute("COMMIT")
         database.execute("PRAGMA journal_mode = WAL")
     draft.rename(path)
+
+
+def _table(shelf: Shelf) -> str:
+    key = "INTEGER" if shelf in _NUMBERED else "TEXT"
+    return f"CREATE TABLE {shelf} (key {key} PRIMARY KEY, checksum INTEGER, body BLOB)"
 
 
 def _connect(path: Path, mode: str, timeout_s: float = 10.0) -> sqlite3.Connection:
