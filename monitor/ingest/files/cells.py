@@ -1,5 +1,6 @@
 """The table `cells`, which holds a file's text, and the view `numbers`, which reads its values."""
 
+from monitor.engine.inputs import EXTRAS
 from monitor.ingest.files import values
 from monitor.ingest.files.columns import Column, Role
 from monitor.ingest.files.database import Database, literal
@@ -27,10 +28,15 @@ def load_cells(
             FROM ({source}) WHERE {first_text} IS NOT NULL)""")
 
 
-def parse_values(database: Database, turbines: Values, settings: FileSettings) -> list[str]:
+def parse_values(
+    database: Database,
+    turbines: Values,
+    settings: FileSettings,
+    angles: tuple[Role, ...] = ("direction",),
+) -> list[str]:
     """Make the view `numbers`: `cells` with its values read. Returns how they are read."""
     roles = [role for role in _roles(turbines) if role != "quality"]
-    needed = [role for role in roles if role != "power"]
+    needed = [role for role in roles if role in ("speed", *angles)]
     mark = settings.decimal or values.find_decimal_mark(database, roles)
     numbers = values.Numbers(mark, settings.missing_values)
     reading = ["decimal commas"] if mark == "comma" else []
@@ -40,7 +46,7 @@ def parse_values(database: Database, turbines: Values, settings: FileSettings) -
         scaled.append(f"{role}_written * {factor} AS {role}_value")
         reading.append(phrase)
 
-    angle, is_outside = values.angle_sql(roles, settings)
+    angle, is_outside = values.angle_sql(needed, settings)
     # SQL for each test, and for what to say of a row that fails it.
     problems = {}
     if None not in turbines:
@@ -59,9 +65,16 @@ def parse_values(database: Database, turbines: Values, settings: FileSettings) -
     if "power" in roles:
         power = f"if({numbers.is_code('power')}, NULL, power_value)"
         bad_power = f"power_written IS NULL AND NOT {numbers.is_code('power')}"
+    extras = "".join(
+        f"coalesce(if({numbers.is_code(e.key)}, NULL, {e.key}_value), 'NaN'::DOUBLE) AS {e.field}, "
+        if e.key in roles
+        else f"'NaN'::DOUBLE AS {e.field}, "
+        for e in EXTRAS
+    )
     database.execute(f"""
         CREATE OR REPLACE VIEW numbers AS
-        SELECT *, {angle} AS angle_deg, {"speed_value" if "speed" in roles else 0.0} AS speed_mps,
+        SELECT *, {extras}{angle} AS angle_deg,
+            {"speed_value" if "speed" in roles else 0.0} AS speed_mps,
             coalesce({power}, 'NaN'::DOUBLE) AS power_kw, {bad_power} AS bad_power,
             CASE {" ".join(f"WHEN {test} THEN {text}" for test, text in problems.items())} END
                 AS value_problem

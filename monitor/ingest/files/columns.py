@@ -4,12 +4,12 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import NamedTuple, TypeAlias
 
-Role: TypeAlias = Literal[
-    "time", "date", "site", "turbine", "speed", "direction", "nacelle", "vane", "power", "quality"
-]
-ROLES: tuple[Role, ...] = get_args(Role)
+from monitor.engine.inputs import INPUTS
+
+Role: TypeAlias = str
+ROLES = ("time", "date", "site", "turbine", *(one.key for one in INPUTS), "quality")
 ANGLES: tuple[Role, ...] = ("direction", "nacelle", "vane")
 
 # Patterns for names without case, spaces and punctuation: the usual names, then the vague ones,
@@ -48,6 +48,7 @@ _VALUES: dict[Role, tuple[str, str]] = {
         "",
     ),
     "power": ("(lv)?activepower|power(output)?|pow|pwr|patv|wturw|(wirk)?leistung|puissance", "p"),
+    "temperature": ("(air|amb(ient)?|outdoor)?temp(erature)?|ot|etmp", ""),
 }
 _MEAN = "avg|ave|average|mean|arith|scalar|vec|vector|(s|d1|du)?wvt|value|10min|hub"
 _HEIGHT = r"\d+ ?m"

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from monitor.engine.inputs import EXTRAS, INPUTS
 from monitor.engine.samples import Sample, SampleBlock, Table, blank_rows
 from monitor.errors import UserError
 from monitor.ingest.files.database import Database, scratch_database, scratch_folder
@@ -31,9 +32,7 @@ _ROWS_A_FETCH = 100_000
 _STORED = np.dtype(
     [
         ("time_us", "i8"),
-        ("speed_mps", "f8"),
-        ("direction_deg", "f8"),
-        ("power_kw", "f8"),
+        *((one.field, "f8") for one in INPUTS),
         ("line", "i8"),
         ("file", "i4"),
         ("turbine", "i4"),
@@ -68,7 +67,7 @@ class History:
             count = min(size, site.rows.stop - start)
             stored = np.fromfile(self._sorted, _STORED, count, offset=start * _STORED.itemsize)
             rows = blank_rows(count)
-            for name in ("turbine", "time_us", "speed_mps", "direction_deg", "power_kw"):
+            for name in ("turbine", "time_us", *(one.field for one in INPUTS)):
                 rows[name] = stored[name]
             rows["signal"], rows["timed"] = signals[stored["file"]], 1
             yield SampleBlock(site.name, site.turbines, rows), stored[["file", "line"]]
@@ -170,10 +169,11 @@ def _count_skipped(database: Database, paths: list[Path]) -> list[Skipped]:
 
 
 def _sort(database: Database, turbines: dict[str, list[str]], target: Path) -> list[SiteRows]:
-    database.execute("""
+    database.execute(f"""
         CREATE TABLE sorted AS
         SELECT site_number, time_us, turbine_number AS turbine, file, line,
-            speed_mps, angle_deg AS direction_deg, power_kw
+            speed_mps, angle_deg AS direction_deg, power_kw,
+            {", ".join(one.field for one in EXTRAS)}
         FROM samples JOIN names USING (file, site, turbine)
         WHERE problem IS NULL AND name_problem IS NULL
         ORDER BY site_number, time_us, turbine_number, file, line""")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from monitor.engine.inputs import EXTRAS
 from monitor.errors import UserError
 from monitor.ingest.files.columns import (
     ANGLES,
@@ -65,7 +66,9 @@ def find_layout(columns: list[Column], settings: FileSettings) -> Layout:
             found["direction"] = like_directions
         signal = _signal(found, settings)
         required: list[Role] = ["speed", *SIGNAL_ANGLES[signal]]
-        return Layout(keys, signal, {None: choose(found, required, ["power", "quality"], columns)})
+        own = choose(found, required, ["power", "quality"], columns)
+        own |= {e.key: found[e.key][0] for e in EXTRAS if len(found[e.key]) == 1}
+        return Layout(keys, signal, {None: own})
 
     keys.pop("turbine", None)
     signal = _signal({r: [c for each in complete for c in each[r]] for r in ANGLES}, settings)

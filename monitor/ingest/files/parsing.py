@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
 
+from monitor.engine.inputs import EXTRAS
 from monitor.engine.samples import Signal
 from monitor.errors import UserError
 from monitor.ingest.files import times
 from monitor.ingest.files.cells import check_directions, load_cells, parse_values
 from monitor.ingest.files.columns import Column, meaning
 from monitor.ingest.files.database import Database
-from monitor.ingest.files.layout import Layout, find_layout
+from monitor.ingest.files.layout import SIGNAL_ANGLES, Layout, find_layout
 from monitor.ingest.files.settings import DateOrder, FileSettings
 from monitor.ingest.files.tables import FileTable
 from monitor.ingest.files.zones import localise
@@ -48,11 +49,12 @@ def parse_file(
     load_cells(database, table.source(folder), key_cells, list(keys.values()), layout.values)
 
     time = times.find_time_sql(database, keys["time"], settings)
-    numbers = parse_values(database, layout.values, settings)
+    numbers = parse_values(database, layout.values, settings, SIGNAL_ANGLES[layout.signal])
     database.execute(f"""
         CREATE OR REPLACE TABLE parsed AS
         WITH timed AS (SELECT *, {time.time_us} AS stamp_us FROM numbers {time.joins})
         SELECT line, site, turbine, speed_mps, angle_deg, power_kw, bad_power,
+            {", ".join(one.field for one in EXTRAS)},
             if(stamp_us BETWEEN 0 AND {times.END_US}, stamp_us, NULL) AS time_us,
             time_us IS NOT NULL AND {time.is_local} AS is_local,
             CASE WHEN layout_problem IS NOT NULL THEN layout_problem

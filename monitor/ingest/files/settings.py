@@ -31,6 +31,9 @@ class FileSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     nacelle_column: str | None = None
     vane_column: str | None = None
     power_column: str | None = None
+    temperature_column: str | None = None
+    direction_std_column: str | None = None
+    spare_speed_column: str | None = None
     # Rows are skipped unless this column is empty or holds one of `good_quality`.
     quality_column: str | None = None
     good_quality: tuple[float | str, ...] = ()

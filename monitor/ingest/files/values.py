@@ -41,6 +41,8 @@ def stated_unit(
             given, patterns = settings.speed_unit, _SPEED_UNITS
         case "power":
             given, patterns = settings.power_unit, _POWER_UNITS
+        case "temperature":
+            return "°C"
         case _:
             given, patterns = settings.direction_unit, _ANGLE_UNITS
     written = column.unit(turbine)
