@@ -19,6 +19,7 @@ from monitor.engine.settings import DetectionSettings
 from monitor.errors import UserError
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.payloads.settings import SourceSettings
+from monitor.service.notify.settings import NotifySettings
 from monitor.service.settings import BrokerSettings, ServiceSettings
 
 ENV_PREFIX = "VANEWATCH_"
@@ -39,6 +40,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     service: ServiceSettings = field(default_factory=ServiceSettings)
     detection: DetectionSettings = field(default_factory=DetectionSettings)
     sources: Annotated[tuple[SourceSettings, ...], Meta(min_length=1)] = (SourceSettings(),)
+    notify: tuple[NotifySettings, ...] = ()
     files: FileSettings = field(default_factory=FileSettings)
 
 
@@ -130,8 +132,9 @@ def _read_environment() -> list[tuple[str, dict[str, Any]]]:
         if name in known:
             table, key, kind = known[name]
             layers.append((name, {table: {key: _environment_value(text, kind)}}))
-        elif name == f"{ENV_PREFIX}SOURCES":
-            layers.append((name, {"sources": _environment_value(text, tables["sources"])}))
+        elif name in (f"{ENV_PREFIX}SOURCES", f"{ENV_PREFIX}NOTIFY"):
+            table = name.removeprefix(ENV_PREFIX).lower()
+            layers.append((name, {table: _environment_value(text, tables[table])}))
         elif "__" in name or name in (right.replace("__", "_") for right in known):
             raise UserError(f"the environment variable {name} is no setting{_nearest(name, known)}")
     return layers

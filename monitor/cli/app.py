@@ -9,7 +9,9 @@ import typer
 
 from monitor.cli.accept import accept, retire
 from monitor.cli.demo import demo
+from monitor.cli.incidents import incidents
 from monitor.cli.inspect import inspect
+from monitor.cli.notify import send_test
 from monitor.cli.outliers import outliers
 from monitor.cli.publish import publish
 from monitor.cli.replay import replay
@@ -25,8 +27,10 @@ app.command()(replay)
 app.command()(publish)
 app.command()(outliers)
 app.command()(status)
+app.command()(incidents)
 app.command()(accept)
 app.command()(retire)
+app.command("test-notify")(send_test)
 
 
 def _print_version(wanted: bool) -> None:

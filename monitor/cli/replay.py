@@ -10,9 +10,11 @@ import typer
 
 from monitor.cli.file_options import FileFlags, with_file_options
 from monitor.cli.live_options import Config
+from monitor.cli.pipes import outlasting_readers
 from monitor.errors import UserError
 
 
+@outlasting_readers()
 @with_file_options()
 def replay(
     files: Annotated[list[Path], typer.Argument(metavar="FILE", help="CSV, gzip or Parquet.")],
@@ -89,6 +91,8 @@ def replay(
         # Last, so that a replay that fails can be repeated and give its alerts again.
         if training:
             for site in outcome.sites:
+                history_days = settings.service.history_days
+                training.add_history(site.name, site.alerts, site.day_sums, history_days)
                 training.save(site.snapshot_file.read_bytes())
             names = ", ".join(repr(site.name) for site in outcome.sites[:3])
             terminal.say(

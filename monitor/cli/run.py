@@ -55,4 +55,5 @@ def run(
         settings.detection,
         stop,
         lambda _url, observed: started.append(observed),
+        notify=settings.notify,
     )

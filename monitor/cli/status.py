@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from monitor.cli.columns import columns, minute
 from monitor.cli.live_options import Config, Instance, State
+from monitor.cli.pipes import outlasting_readers
 
 if TYPE_CHECKING:
-    from monitor.engine.views import TurbineStatus
+    from monitor.service.status import StatusWithWork
 
 _HEADINGS = ("Site", "Turbine", "Condition", "Offset", "Samples", "Last sample", "Note")
 _NUMBERS = ("Offset", "Samples")
 
 
+@outlasting_readers()
 def status(
     config: Config = None,
     state: State = None,
@@ -32,29 +35,19 @@ def status(
     if json:
         sys.stdout.buffer.write(msgspec.json.encode(fleet) + b"\n")
     elif fleet:
-        print("\n\n".join(filter(None, [_table(fleet), _incidents(fleet), _totals(fleet)])))
+        table = columns(_HEADINGS, map(_row, fleet), _NUMBERS)
+        print("\n\n".join(filter(None, [table, _incidents(fleet), _totals(fleet)])))
     else:
         print("No turbine has sent a usable sample yet.")
 
 
-def _table(fleet: list["TurbineStatus"]) -> str:
-    """Plain columns: a Rich table takes seconds for a large fleet, and cuts names in a pipe."""
-    from rich.cells import cell_len
-
-    rows = [_HEADINGS, *map(_row, fleet)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        cells = []
-        for heading, width, cell in zip(_HEADINGS, widths, row, strict=True):
-            padding = " " * (width - cell_len(cell))
-            cells.append(padding + cell if heading in _NUMBERS else cell + padding)
-        lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)
-
-
-def _row(turbine: "TurbineStatus") -> tuple[str, ...]:
+def _row(turbine: "StatusWithWork") -> tuple[str, ...]:
     notes = [turbine.note] if turbine.note else []
+    if turbine.acknowledged:
+        notes.append("in hand")
+    if turbine.paused_until:
+        reason = f" ({turbine.pause_note})" if turbine.pause_note else ""
+        notes.append(f"paused until {minute(turbine.paused_until)} UTC{reason}")
     if turbine.cannot_judge:
         notes.append(f"cannot judge {', '.join(turbine.cannot_judge)}")
     return (
@@ -68,12 +61,17 @@ def _row(turbine: "TurbineStatus") -> tuple[str, ...]:
     )
 
 
-def _incidents(fleet: list["TurbineStatus"]) -> str:
+def _incidents(fleet: list["StatusWithWork"]) -> str:
     alerts = {alert.incident: alert for turbine in fleet for alert in turbine.incidents}
-    lines = [f"  {alert.site}, {alert.kind}: {alert.summary}" for alert in alerts.values()]
+    acks = {ack.incident: ack for turbine in fleet for ack in turbine.acknowledged}
+    lines = []
+    for incident, alert in alerts.items():
+        lines.append(f"  {alert.site}, {alert.kind}: {alert.summary}")
+        if ack := acks.get(incident):
+            lines.append(f"    In hand since {minute(ack.time)} UTC. {ack.note}".rstrip())
     return "\n".join(["Open incidents", *lines]) if lines else ""
 
 
-def _totals(fleet: list["TurbineStatus"]) -> str:
+def _totals(fleet: list["StatusWithWork"]) -> str:
     counts = Counter(turbine.condition.replace("_", " ") for turbine in fleet)
     return "Turbines: " + ", ".join(f"{count} {condition}" for condition, count in counts.items())

@@ -18,6 +18,7 @@ from monitor.ingest.files.skipped import PLACES_KEPT, Skipped
 from monitor.replay.steps import Carry, Ending, Plan, Step, run_step
 from monitor.replay.workers import Workers
 from monitor.report.words import parse_us
+from monitor.service.history.levels import merge_day_sums
 
 # Rows in a step: enough to make its snapshot cheap, and a few megabytes to send.
 BLOCK_ROWS = 100_000
@@ -41,6 +42,7 @@ class SiteResult:
     snapshot_file: Path
     alerts: list[Alert] = field(default_factory=list)
     offsets: list[OffsetStep] = field(default_factory=list)
+    day_sums: dict[str, Table] = field(default_factory=dict)
     ending: Ending = field(init=False)
 
 
@@ -79,6 +81,7 @@ class Replay:
             self._refused[reason] = before + count, first_places
         site.alerts += step.alerts
         site.offsets += step.offsets
+        merge_day_sums(site.day_sums, step.day_sums)
         if step.flag_rows:
             with site.flags_file.open("ab") as stream:
                 stream.write(step.flag_rows)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.engine.results import Alert, Judgement, OffsetStep, Output
-from monitor.engine.samples import Refusal, SampleBlock
+from monitor.engine.samples import Refusal, SampleBlock, Table
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.views import TurbineStatus
@@ -20,6 +20,7 @@ from monitor.ingest.files.skipped import PLACES_KEPT
 from monitor.replay.tables import flag_rows
 from monitor.report.history import History as ReportHistory
 from monitor.report.history import SiteReport
+from monitor.service.history.levels import scored_day_sums
 
 VERSION = version("vanewatch")
 
@@ -63,6 +64,8 @@ class Step:
     judgements: NDArray[np.intp]
     alerts: list[Alert]
     offsets: list[OffsetStep]
+    # Each turbine's daily levels, for the state.
+    day_sums: dict[str, Table]
     flag_rows: bytes
     ending: Ending | None
 
@@ -96,6 +99,7 @@ def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Ste
         judgements=np.bincount(scores["judgement"], minlength=len(Judgement)),
         alerts=[alert for output in outputs for alert in output.alerts],
         offsets=[step for output in outputs for step in output.offsets],
+        day_sums=scored_day_sums(outputs) if plan.wants_state else {},
         flag_rows=b"".join(flag_rows(block.site, each) for each in outputs if plan.wants_flags),
         ending=ending,
     )

@@ -17,7 +17,9 @@ from monitor.service.broker.connection import PING_EVERY_S, Connection
 from monitor.service.broker.inbox import Received
 from monitor.service.broker.link import Link
 from monitor.service.broker.sender import Sender
+from monitor.service.follow_up import FollowUp
 from monitor.service.intake import Intake
+from monitor.service.notify.notifier import Recipients
 from monitor.service.settings import ServiceSettings
 from monitor.service.storage.fleet import Fleet
 from monitor.service.storage.outbox import Outbox
@@ -49,6 +51,7 @@ class Live:
         decoder: Decoder,
         settings: ServiceSettings,
         observed: Observed,
+        recipients: Recipients,
     ) -> None:
         """Recovers the stored state, which may take a while."""
         self._store = store
@@ -70,6 +73,8 @@ class Live:
         self._sites_to_announce: list[str] = []
         self._time_passed_to_s = -math.inf
         observed.sites = self._fleet.sites
+        logbook = self._fleet.logbook
+        self._follow_up = FollowUp(store, logbook, recipients, settings.history_days, observed)
         observed.loaded = True
         log.info("state %s: %d turbines", store.path.parent, self._fleet.turbine_count)
 
@@ -95,6 +100,7 @@ class Live:
             with self._observed.lock:
                 self._intake.process(self._unacknowledged)
                 self._look_after_sites()
+                self._follow_up.before_commit()
         if self._commit() and (connection := self._link.ready):
             self._publish(connection)
         self._show()
@@ -126,6 +132,7 @@ class Live:
             observed.unhealthy = ""
         self._link.acknowledge(self._unacknowledged)
         self._unacknowledged = []
+        self._follow_up.after_commit()
         return True
 
     def _publish(self, connection: Connection) -> None:
@@ -176,6 +183,7 @@ class Live:
                 self._intake.release_held()
             self._work()
         self._say_farewell()
+        self._follow_up.before_last_commit()
         with observed.lock:
             self._fleet.save_all()
         log.info("stopped; %d samples accepted in this run", observed.samples)

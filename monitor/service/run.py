@@ -6,6 +6,7 @@ import secrets
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -18,6 +19,8 @@ from monitor.ingest.vocabulary.names import to_topic_level
 from monitor.service.broker import mqtt, topics
 from monitor.service.broker.connection import Session
 from monitor.service.broker.link import Link
+from monitor.service.notify.notifier import Recipients
+from monitor.service.notify.settings import NotifySettings
 from monitor.service.settings import BrokerSettings, ServiceSettings
 from monitor.service.storage.store import Shelf, Store, writing
 from monitor.service.web import server as http
@@ -33,9 +36,11 @@ def run(
     detection: DetectionSettings,
     stop: threading.Event,
     on_serving: Callable[[str, Observed], None] | None = None,
+    notify: Sequence[NotifySettings] = (),
 ) -> None:
     """Monitor until `stop` is set. `on_serving` learns the HTTP address and the live counters."""
     mqtt.configure(Client(CallbackAPIVersion.VERSION2), broker)  # a bad file stops start-up now
+    recipients = Recipients(notify)
     decoder = Decoder(sources, detection.calm_below_mps)
     observed = Observed(detection)
     with (
@@ -43,6 +48,7 @@ def run(
         http.serve(*service.listen_address, observed) as server,
     ):
         log.info("the fleet page, /metrics, /healthz and /readyz are at %s", server.url)
+        recipients.page_url = service.page_url(urlsplit(server.url).port)
         if on_serving:
             on_serving(server.url, observed)
         subscriptions = own_subscriptions(sources, service.sites)
@@ -54,7 +60,7 @@ def run(
 
                 log.info("loading the engine; its first start compiles it, which takes a while")
                 warm_up()
-                live = Live(store, link, decoder, service, observed)
+                live = Live(store, link, decoder, service, observed, recipients)
             # The collector would otherwise pause ingest to walk the compiler's many objects.
             gc.collect()
             gc.freeze()

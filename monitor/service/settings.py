@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -110,6 +111,10 @@ class ServiceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     state: str = ""
     # Where metrics, health checks and the fleet page are served.
     listen: str = "127.0.0.1:9464"
+    # The page's address as people reach it, for links in notifications. Empty means `listen`.
+    public_url: str = ""
+    # How long incidents and daily levels are kept.
+    history_days: Annotated[int, Meta(ge=1, le=36_600)] = 731
     # Tells apart several monitors on one broker.
     instance: str = ""
     # The sites that this instance watches. Empty means all.
@@ -120,6 +125,8 @@ class ServiceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     def __post_init__(self) -> None:
         parse_listen(self.listen)
+        if not re.fullmatch(r"(https?://[^\s/?#@()<>]+(/[^\s?#()<>]*)?)?", self.public_url):
+            raise ValueError("public_url must look like https://HOST/PATH, with no login or query")
         if not re.fullmatch(r"([A-Za-z0-9][A-Za-z0-9_.-]{0,63})?", self.instance):
             raise ValueError(
                 "instance must be up to 64 letters, digits, _ . or -, with a letter or digit first"
@@ -131,6 +138,14 @@ class ServiceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     @property
     def listen_address(self) -> tuple[str, int]:
         return parse_listen(self.listen)
+
+    def page_url(self, port: int | None = None) -> str:
+        """Where people find the fleet page. `port` is the one in use, if that is known."""
+        if self.public_url:
+            return f"{self.public_url.rstrip('/')}/"
+        host, listen_port = self.listen_address
+        host = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        return f"http://{f'[{host}]' if ':' in host else host}:{port or listen_port}/"
 
     @property
     def state_folder(self) -> Path:

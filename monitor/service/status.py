@@ -1,16 +1,58 @@
 """Each turbine's condition, read from the state folder without the engine."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
+from monitor.engine.records import IncidentRecord, Pause
 from monitor.engine.views import TurbineStatus, worst_first
+from monitor.service.history.incidents import StoredIncident, key_of
 from monitor.service.storage.journal import Feed, SavedStatus, Step
 from monitor.service.storage.store import Shelf, reading
 
 
-def read_status(folder: Path) -> list[TurbineStatus]:
+class Acknowledged(Struct, frozen=True):
+    incident: str
+    time: str
+    note: str
+
+
+class StatusWithWork(TurbineStatus, frozen=True, kw_only=True):
+    # Of its own pause or its site's, whichever ends later.
+    paused_until: str | None
+    pause_note: str
+    acknowledged: list[Acknowledged]
+
+
+def with_work(
+    statuses: Iterable[TurbineStatus], records: Iterable[IncidentRecord], pauses: Iterable[Pause]
+) -> list[StatusWithWork]:
+    acks = {(record.site, record.incident): record.ack for record in records}
+    paused = {(pause.site, pause.turbine): pause for pause in pauses}
+    rows = []
+    for status in statuses:
+        own = filter(None, [paused.get((status.site, one)) for one in (status.turbine, None)])
+        pause = max(own, key=lambda pause: pause.until, default=None)
+        acknowledged = [
+            Acknowledged(alert.incident, ack.time, ack.note)
+            for alert in status.incidents
+            if (ack := acks.get((status.site, alert.incident)))
+        ]
+        rows.append(
+            StatusWithWork(
+                **asdict(status),
+                paused_until=pause.until if pause else None,
+                pause_note=pause.note if pause else "",
+                acknowledged=acknowledged,
+            )
+        )
+    return rows
+
+
+def read_status(folder: Path) -> list[StatusWithWork]:
     """The fleet, worst first.
 
     Incidents and sample counts are those of the last commit. The other fields are as the monitor
@@ -25,8 +67,14 @@ def read_status(folder: Path) -> list[TurbineStatus]:
                 if status and int(record) >= status.next_record and isinstance(step, Feed):
                     newer.update((step.site, sample.turbine) for sample in step.samples)
                     newer.subtract((step.site, step.samples[at].turbine) for at in step.refused)
-    return worst_first(
+        alerts = [a for site in saved.values() for one in site.turbines for a in one.incidents]
+        keys = (key_of(alert.site, alert.turbine, alert.incident) for alert in alerts)
+        stored = (store.get(Shelf.INCIDENTS, key, StoredIncident) for key in keys)
+        records = [one.record for one in stored if one]
+        pauses = [pause for _, pause in store.items(Shelf.PAUSES, Pause)]
+    statuses = worst_first(
         replace(turbine, samples=turbine.samples + newer[turbine.site, turbine.turbine])
         for status in saved.values()
         for turbine in status.turbines
     )
+    return with_work(statuses, records, pauses)

@@ -16,6 +16,7 @@ from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.errors import UserError
+from monitor.service.history.logbook import Logbook
 from monitor.service.storage.journal import Feed, SavedSite, SavedStatus, Step, Tick
 from monitor.service.storage.outbox import Outbox
 from monitor.service.storage.store import Shelf, Store
@@ -41,6 +42,7 @@ class Fleet:
     def __init__(self, store: Store, outbox: Outbox, settings: DetectionSettings) -> None:
         self.sites: dict[str, Site] = {}
         self.turbine_count = 0
+        self.logbook = Logbook(store)
         self._store = store
         self._outbox = outbox
         self._settings = settings
@@ -83,6 +85,7 @@ class Fleet:
                 store.commit()
             elif store.get(Shelf.STATUSES, name, SavedStatus) is None:
                 self._save_status(site)
+        self.logbook.load(self.sites)
         store.put(Shelf.FACTS, "detection", today)
         store.commit()
 
@@ -124,6 +127,7 @@ class Fleet:
         for alert in alerts:
             if alert.id not in step.alerts:
                 self._outbox.add_alert(alert)
+                self.logbook.file([alert])
 
     def _restore(self, snapshot: bytes, settings: DetectionSettings) -> Site:
         try:
@@ -185,7 +189,9 @@ class Fleet:
     def _announce(self, site: Site, output: Output, new_count: int) -> None:
         for alert in output.alerts:
             self._outbox.add_alert(alert)
+        self.logbook.file(output.alerts)
         for retired in output.retired:
+            self.logbook.forget(site.name, retired)
             self._outbox.clear_state(site.name, retired)
         turbines: list[str | None] = [*site.turbines[len(site.turbines) - new_count :]]
         turbines += [alert.turbine for alert in output.alerts]

@@ -43,6 +43,10 @@ class Shelf(enum.StrEnum):
     DECODER = "decoder"
     HELD = "held"
     REPLIES = "replies"
+    INCIDENTS = "incidents"
+    LEVELS = "levels"
+    PAUSES = "pauses"
+    NOTICES = "notices"
 
 
 _NUMBERED = (Shelf.JOURNAL, Shelf.OUTBOX, Shelf.REPLIES)

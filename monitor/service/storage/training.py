@@ -1,10 +1,13 @@
 """The state folder as `replay --state` uses it: whole sites out, whole sites in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from monitor.engine.results import Alert
+from monitor.engine.samples import Table
 from monitor.engine.settings import DetectionSettings
+from monitor.service.history.levels import add_levels
 from monitor.service.storage.fleet import Fleet
 from monitor.service.storage.journal import SavedSite
 from monitor.service.storage.outbox import Outbox
@@ -22,6 +25,14 @@ class TrainingState:
         """What is known of the site so far, already brought in line with the settings."""
         saved = self._store.get(Shelf.SITES, site, SavedSite)
         return saved.snapshot if saved else None
+
+    def add_history(
+        self, site: str, alerts: Iterable[Alert], day_sums: Mapping[str, Table], history_days: int
+    ) -> None:
+        """Stage a site's incidents and levels, which `save` commits with it."""
+        self._fleet.logbook.file(alerts)
+        for turbine, sums in day_sums.items():
+            add_levels(self._store, site, turbine, sums, history_days)
 
     def save(self, snapshot: bytes) -> None:
         """Commit one site's `Site.snapshot()`. Other sites stay as they are."""

@@ -22,6 +22,8 @@ from monitor.ingest.payloads.decoded import REASONS
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site
+    from monitor.service.history.logbook import Logbook
+    from monitor.service.notify.outbox import Delivery
 
 ALERT_STATES = ("firing", "updated", "resolved")
 
@@ -45,6 +47,8 @@ class Observed:
     lock: AbstractContextManager[Any] = field(default_factory=threading.Lock)
     # False until the stored state is back. An empty scrape would resolve every open alert.
     loaded: bool = False
+    # It needs no lock.
+    logbook: "Logbook | None" = None
     # Why /healthz and /readyz fail, or empty.
     unhealthy: str = ""
     unready: str = "starting"
@@ -63,6 +67,7 @@ class Observed:
     broker_dropped: int | None = None
     outbox: int = 0
     state_bytes: int | None = None
+    deliveries: list["Delivery"] = field(default_factory=list)
 
 
 def service_registry(observed: Observed) -> CollectorRegistry:
@@ -111,9 +116,24 @@ class _ServiceCollector(Collector):
         )
         states = dict.fromkeys(ALERT_STATES, 0)
         yield _labelled_counter("alerts", "Alerts raised.", "state", states | dict(now.alerts))
+        yield from _delivery_families(now.deliveries)
         for family in now.sample_age.collect():
             family.samples = [one for one in family.samples if not one.name.endswith("_created")]
             yield family
+
+
+def _delivery_families(deliveries: list["Delivery"]) -> Iterator[Metric]:
+    counter, gauge = CounterMetricFamily, GaugeMetricFamily
+    for kind, name, attribute, meaning in [
+        (counter, "notifications_sent", "sent", "Messages that the channel has taken."),
+        (counter, "notification_failures", "failures", "Failed attempts to send a message."),
+        (gauge, "notifications_waiting", "waiting", "Incidents that are yet to be told."),
+        (gauge, "notification_failing", "is_failing", "1 if the last attempt failed."),
+    ]:
+        family = kind(f"vanewatch_{name}", meaning, labels=["channel"])
+        for delivery in deliveries:
+            family.add_metric([delivery.channel], float(getattr(delivery, attribute)))
+        yield family
 
 
 def _labelled_counter(name: str, meaning: str, label: str, counts: dict[str, int]) -> Metric:

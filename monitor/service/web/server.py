@@ -16,6 +16,7 @@ from typing import Any
 from prometheus_client import generate_latest
 
 from monitor.errors import UserError
+from monitor.service.web import api
 from monitor.service.web.live_page import FleetPage
 from monitor.service.web.metrics import Observed, service_registry
 from monitor.service.web.metrics_fleet import fleet_metrics
@@ -29,6 +30,7 @@ VIEWS_KEPT = 16
 
 _TEXT = "text/plain; charset=utf-8"
 _HTML = "text/html; charset=utf-8"
+_JSON = "application/json"
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
 
 
@@ -64,6 +66,7 @@ class Server(socketserver.ThreadingTCPServer):
         self._registry = service_registry(observed)
         self._metrics = Shared(self._render_metrics)
         self._page = FleetPage(observed)
+        self._api = api.Api(observed)
         self._view = lru_cache(VIEWS_KEPT)(self._new_view)
         self._free_slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
 
@@ -86,7 +89,18 @@ class Server(socketserver.ThreadingTCPServer):
                 return _check("loading the stored state")
             case "/metrics":
                 return self._metrics.get()
-        return _plain(HTTPStatus.NOT_FOUND, "not found; try /, /metrics, /healthz or /readyz")
+            case _ if path in api.PATHS:
+                return self._api_reply(path, query)
+        paths = ", ".join(["/", *api.PATHS, "/metrics", "/healthz"])
+        return _plain(HTTPStatus.NOT_FOUND, f"not found; try {paths} or /readyz")
+
+    def _api_reply(self, path: str, query: str) -> _Reply:
+        if not self._observed.loaded:
+            return _check("loading the stored state")
+        try:
+            return _Reply(HTTPStatus.OK, self._api.answer(path, query), _JSON)
+        except api.BadQueryError as error:
+            return _plain(HTTPStatus.BAD_REQUEST, str(error))
 
     def _render_metrics(self) -> _Reply:
         pieces = [generate_latest(self._registry)]

@@ -1,0 +1,39 @@
+"""What the live loop does for people beside ingest: keep up the history, and notify."""
+
+from monitor.service.history.logbook import Logbook
+from monitor.service.history.upkeep import Upkeep
+from monitor.service.notify.notifier import Notifier, Recipients
+from monitor.service.storage.store import Store
+from monitor.service.throttle import Chore
+from monitor.service.web.metrics import Observed
+
+UPKEEP_SLICE_S = 0.005
+LAST_MESSAGES_S = 2.0
+
+
+class FollowUp:
+    def __init__(
+        self,
+        store: Store,
+        logbook: Logbook,
+        recipients: Recipients,
+        history_days: int,
+        observed: Observed,
+    ) -> None:
+        self._observed = observed
+        self._notifier = Notifier(store, logbook, recipients)
+        upkeep = Upkeep(store, logbook, observed.sites, observed.arrived_s, history_days)
+        self._upkeep = Chore(upkeep.do_a_piece, share=0.02, rest_s=0.1)
+        observed.logbook = logbook
+
+    def before_commit(self) -> None:
+        """Hold `observed.lock`."""
+        self._upkeep.run(UPKEEP_SLICE_S)
+        self._notifier.take_news()
+
+    def after_commit(self) -> None:
+        self._notifier.send()
+        self._observed.deliveries = self._notifier.deliveries()
+
+    def before_last_commit(self) -> None:
+        self._notifier.finish(LAST_MESSAGES_S)

@@ -1,0 +1,1 @@
+"""Tell people of incidents, by chat, e-mail or webhook."""

@@ -1,0 +1,152 @@
+"""Decide who is told what. All the rules are here.
+
+- A channel follows an incident from when it first passes the channel's filters until it ends.
+- It hears of the beginning, of each change, of the end, and in between gets reminders.
+- An acknowledged incident has no reminders, and its changes are no news. A change for the worse has
+  ended the acknowledgement by then.
+- Nothing is told during a pause. What is open after it is told at once.
+"""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from monitor.engine.records import IncidentRecord
+from monitor.service.history.logbook import Logbook
+from monitor.service.notify.outbox import ChannelOutbox, Delivery, Entry
+from monitor.service.notify.settings import NotifySettings
+from monitor.service.storage.store import Shelf, Store
+
+if TYPE_CHECKING:
+    from monitor.service.notify.channel import Channel
+
+log = logging.getLogger(__name__)
+
+REVIEW_EVERY_S = 60.0
+HOUR_S = 3600
+# Reminders that are nearly due go along with one that is, so that a site gets one a day.
+_EARLY_SHARE = 0.5
+
+
+class Recipients:
+    """The channels, checked, and the address that their messages link to."""
+
+    def __init__(self, tables: Sequence[NotifySettings] = ()) -> None:
+        self.page_url = ""
+        self.channels: list[Channel] = []
+        if tables:
+            from monitor.service.notify.channel import open_channels
+
+            self.channels = open_channels(tables)
+
+
+class Notifier:
+    def __init__(self, store: Store, logbook: Logbook, recipients: Recipients) -> None:
+        channels = recipients.channels
+        self._logbook = logbook
+        self._page_url = recipients.page_url
+        entries = _load_entries(store, [channel.name for channel in channels])
+        self._outboxes = [ChannelOutbox(store, one, entries[one.name]) for one in channels]
+        self._pauses = logbook.pauses()
+        self._review_at_s = 0.0
+        # An incident can end unheard of: in a recovery, in a replay, or with notifications off.
+        for outbox in self._outboxes:
+            for entry in list(outbox.entries.values()):
+                record = logbook.find(entry.site, entry.turbine, entry.incident)
+                if record and not record.is_open:
+                    self._on_change(outbox, record)
+
+    def take_news(self) -> None:
+        """Stage what follows from the logbook's changes, for the same commit."""
+        logbook = self._logbook
+        for outbox in self._outboxes:
+            outbox.settle()
+            for record in logbook.changed.values():
+                self._on_change(outbox, record)
+        logbook.changed.clear()
+        pauses = logbook.pauses()
+        if pauses != self._pauses or time.monotonic() >= self._review_at_s:
+            self._pauses, self._review_at_s = pauses, time.monotonic() + REVIEW_EVERY_S
+            for outbox in self._outboxes:
+                self._review(outbox)
+
+    def send(self) -> None:
+        """Call this only when all is committed."""
+        for outbox in self._outboxes:
+            outbox.send(self._page_url)
+
+    def finish(self, wait_s: float) -> None:
+        """Await the messages under way, so that the next start does not repeat them."""
+        deadline_s = time.monotonic() + wait_s
+        for outbox in self._outboxes:
+            outbox.settle(max(0.0, deadline_s - time.monotonic()))
+
+    def deliveries(self) -> list[Delivery]:
+        return [outbox.delivery() for outbox in self._outboxes]
+
+    def _on_change(self, outbox: ChannelOutbox, record: IncidentRecord) -> None:
+        entry = outbox.entry_of(record)
+        if self._logbook.is_paused(record.site, record.turbine) and not (entry and entry.waiting):
+            if entry and not record.is_open:
+                outbox.drop(entry)
+        elif entry or any(outbox.settings.wants(record.site, s.severity) for s in record.stages):
+            if not record.is_open:
+                outbox.tell(record, "resolved")
+            elif entry is None or (entry.waiting and entry.waiting.event == "new"):
+                outbox.tell(record, "new")
+            elif entry.waiting or not record.ack:
+                outbox.tell(record, "changed")
+
+    def _review(self, outbox: ChannelOutbox) -> None:
+        """Tell what the channel has not heard of, what a pause has outlasted, and remind."""
+        now_s, every_s = time.time(), outbox.settings.remind_every_h * HOUR_S
+        due_sites = set()
+        nearly_due = []
+        for record in self._logbook.open_incidents():
+            entry = outbox.entry_of(record)
+            if self._logbook.is_paused(record.site, record.turbine):
+                if entry and entry.told_s is not None:
+                    outbox.put(replace(entry, told_s=None))
+            elif entry is None:
+                if outbox.settings.wants(record.site, record.severity):
+                    outbox.tell(record, "still open")
+            elif entry.told_s is None:
+                outbox.tell(record, "still open")
+            elif every_s and not record.ack and outbox.settings.wants(record.site, record.severity):
+                # Either way, since the clock may have been put back.
+                age_s = abs(now_s - entry.told_s)
+                if age_s >= every_s:
+                    due_sites.add(record.site)
+                if age_s >= _EARLY_SHARE * every_s:
+                    nearly_due.append(record)
+        for record in nearly_due:
+            if record.site in due_sites:
+                outbox.tell(record, "still open")
+
+
+def _load_entries(store: Store, names: Collection[str]) -> dict[str, list[Entry]]:
+    """By channel. One that is new takes over from one that is gone, as when a URL is put right."""
+    entries: dict[str, list[Entry]] = defaultdict(list)
+    if not names:
+        return entries
+    for _, entry in store.items(Shelf.NOTICES, Entry):
+        entries[entry.channel].append(entry)
+    before = store.get(Shelf.FACTS, "channels", list[str]) or []
+    store.put(Shelf.FACTS, "channels", list(names))
+    heirs = [name for name in names if name not in before]
+    for gone in (name for name in before if name not in names):
+        left = entries.pop(gone, [])
+        for entry in left:
+            store.delete(Shelf.NOTICES, entry.key)
+        if heirs:
+            heir = heirs.pop(0)
+            entries[heir] = [replace(entry, channel=heir) for entry in left]
+            for entry in entries[heir]:
+                store.put(Shelf.NOTICES, entry.key, entry)
+        elif count := sum(entry.waiting is not None for entry in left):
+            log.warning("%s is no longer in [[notify]]; its %d notices are dropped", gone, count)
+    return entries
