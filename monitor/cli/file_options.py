@@ -7,6 +7,9 @@ from typing import Annotated, Any, TypeAlias
 
 import typer
 
+from monitor.engine.inputs import INPUTS
+from monitor.errors import UserError
+
 FileFlags: TypeAlias = dict[str, Any]
 Command: TypeAlias = Callable[..., None]
 
@@ -16,19 +19,22 @@ _FLAGS = {
     "date_column": ("NAME", "The date or day number, if it stands apart."),
     "site_column": ("NAME", "The site's name."),
     "turbine_column": ("NAME", "The turbine's name."),
-    "speed_column": ("NAME", "Wind speed. In a wide table, a pattern: '{turbine}_ws'."),
-    "direction_column": ("NAME", "Wind direction from north."),
-    "nacelle_column": ("NAME", "Nacelle position."),
-    "vane_column": ("NAME", "Wind direction relative to the nacelle."),
-    "power_column": ("NAME", "Active power, or 'none'."),
+    "tag_column": ("NAME", "The tag's name, in a table with a row for each tag."),
+    "value_column": ("NAME", "The tag's value, in such a table."),
+    **{
+        f"{one.key}_column": ("NAME", f"The {one.meaning}: a name, '{{turbine}}_x' or 'none'.")
+        for one in INPUTS
+    },
     "quality_column": ("NAME", "A quality flag; needs --good-quality."),
     "good_quality": ("VALUE", "A flag that marks a good row. Repeatable."),
-    "signal": ("KIND", "The angle to watch: direction, nacelle, vane or nacelle+vane."),
+    "signal": ("KIND", "The main angle: direction, nacelle, vane or nacelle+vane."),
     "site": ("NAME", "The site, where no column names it."),
     "turbine": ("NAME", "The turbine, where no column names it."),
     "speed_unit": ("UNIT", "m/s, km/h, mph or knots."),
     "direction_unit": ("UNIT", "degrees, signed_degrees or radians."),
     "power_unit": ("UNIT", "W, kW or MW."),
+    "temperature_unit": ("UNIT", "C, F or K."),
+    "scale": ("INPUT=FACTOR", "Multiply what is written, as in direction=0.1. Repeatable."),
     "timezone": ("ZONE", "The zone of times without one, such as Europe/Paris or +01:00."),
     "date_order": ("ORDER", "dmy, mdy or ymd."),
     "time_format": ("FORMAT", "A strptime pattern, unix_s, unix_ms, unix_us, unix_ns or excel."),
@@ -36,7 +42,7 @@ _FLAGS = {
     "decimal": ("MARK", "point or comma."),
     "missing_values": ("VALUE", "A code for a missing value. Repeatable."),
 }
-_REPEATABLE = ("good_quality", "missing_values")
+_REPEATABLE = ("good_quality", "missing_values", "scale")
 
 # Those that matter for a sample without times.
 DIRECTION_FLAGS = (
@@ -46,6 +52,7 @@ DIRECTION_FLAGS = (
     "good_quality",
     "speed_unit",
     "direction_unit",
+    "scale",
     "missing_values",
 )
 
@@ -57,6 +64,8 @@ def with_file_options(only: Collection[str] = tuple(_FLAGS)) -> Callable[[Comman
         @functools.wraps(command)
         def with_flags(**arguments: Any) -> None:
             given = {key: value for key in only if (value := arguments.pop(key)) is not None}
+            if "scale" in given:
+                given["scale"] = dict(map(_factor, given["scale"]))
             command(**arguments, file_flags=given)
 
         own = inspect.signature(command).parameters
@@ -65,6 +74,14 @@ def with_file_options(only: Collection[str] = tuple(_FLAGS)) -> Callable[[Comman
         return with_flags
 
     return decorate
+
+
+def _factor(text: str) -> tuple[str, float]:
+    key, _, factor = text.partition("=")
+    try:
+        return key.strip().replace("-", "_"), float(factor.replace(",", "."))
+    except ValueError:
+        raise UserError(f"--scale {text} is not like --scale direction=0.1") from None
 
 
 def _parameter(key: str) -> inspect.Parameter:

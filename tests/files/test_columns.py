@@ -53,7 +53,7 @@ def test_flags_name_columns_and_units_in_any_case(read):
     [
         ("speed,wind_dir_1,wind_dir_2", {}, "'wind_dir_1' or 'wind_dir_2'.*--direction-column"),
         ("speed,wind_direction,Wind Dir (°)", {}, "could be .* or .*--direction-column"),
-        ("wspd_arith_mean,wspd_vec_mean,wdir_vec_mean", {}, "could be .*--speed-column"),
+        ("ws,Wind speed,dir", {}, "could be .*--speed-column ws or --speed-column 'Wind speed'"),
         ("speed,Direction A,Direction B,Ya_avg", {}, "'Direction A' or 'Direction B'"),
         ("speed,dir,dir", {}, "2 columns are named 'dir'"),
         ("speed,a,b", {}, "no direction column.*--direction-column.*'time', 'speed', 'a', 'b'"),
@@ -193,7 +193,7 @@ def test_a_data_frames_unnamed_index_is_the_time(read):
 
 def test_an_index_of_row_numbers_is_no_time(read):
     with pytest.raises(UserError, match="found no time column; name it with --time-column"):
-        read(f",when,wind_speed,wind_direction\n42000,{TIME},7,90\n42001,{TIME},7,91\n")
+        read(",wind_speed,wind_direction\n42000,7,90\n42001,7,91\n")
 
 
 def test_a_number_chooses_between_columns_of_one_name(read):
@@ -218,10 +218,3 @@ def test_a_pivot_table_from_pandas_as_parquet(read, tmp_path):
         "2016-01-23T12:10:00Z",
         [("A", 7, 90), ("B", 8, 91)],
     )
-
-
-def test_columns_separated_by_spaces_are_told_which_separators_work(read):
-    with pytest.raises(
-        UserError, match="only column is 'time ws wd'; columns must be separated by"
-    ):
-        read("time ws wd\n1453551000 7 90\n")

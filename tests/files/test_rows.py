@@ -5,7 +5,7 @@ import random
 import pytest
 
 from monitor.errors import UserError
-from monitor.ingest.files import tables
+from monitor.ingest.files import text as text_files
 from monitor.ingest.files.history import read_history
 from monitor.ingest.files.settings import FileSettings
 
@@ -163,12 +163,12 @@ def test_files_that_follow_one_another_may_be_one_turbine(read):
         (b"", "empty"),
         (HEADER, "only a header"),
         (table("A,x,1"), "no usable rows. 1 row: the speed is not a number, such as 'x' .line 2"),
-        (b"PK\x03\x04...", "workbook"),
+        (b"PK\x03\x04...", "archive is cut short"),
         (HEADER.encode("utf-16-le"), "byte order mark"),
         (b"PAR1 and no more", "cannot be read"),
         (gzip.compress(table("A,7,1").encode())[:-9], "cut short"),
-        (bytes(range(256)) * 9, "neither Parquet nor text"),
-        (table("A,7,1," + "x" * tables.MAX_LINE_LENGTH), "line 2 is longer"),
+        (bytes(range(256)) * 9, "neither Parquet"),
+        (table("A,7,1," + "x" * text_files.MAX_LINE_LENGTH), "line 2 is longer"),
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -177,7 +177,7 @@ def test_unreadable_files_get_a_message(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize(("name", "message"), [("no.csv", "No such file"), ("", "regular file")])
+@pytest.mark.parametrize(("name", "message"), [("no.csv", "No such file"), ("", "empty")])
 def test_paths_that_are_no_files(tmp_path, name, message):
     with pytest.raises(UserError, match=message), read_history([tmp_path / name], FileSettings()):
         pass

@@ -6,7 +6,9 @@ from monitor.errors import UserError
 
 
 def table(*times, header="time"):
-    return f"{header},speed,direction\n" + "".join(f'"{t}",7,{n}\n' for n, t in enumerate(times))
+    return f"{header},speed,direction\n" + "".join(
+        f'"{t}",7,{n % 360}\n' for n, t in enumerate(times)
+    )
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,8 @@ def table(*times, header="time"):
         "Jan 23, 2016 12:10 PM",
         "1/23/2016 12:10:00 pm",
         "1/23/16 12:10",
+        "201601231210",
+        "20160123121000",
         "1453551000",
         "1453551000000",
         "1453551000000000000",
@@ -94,8 +98,8 @@ def test_day_numbers_need_a_first_day(read):
 
 def test_other_numbers_need_a_format(read):
     with pytest.raises(UserError, match="--time-format"):
-        read(table("201601231210"))
-    result = read(table("201601231210"), time_format="%Y%m%d%H%M", timezone="+01:00")
+        read(table("230120161210"))
+    result = read(table("230120161210"), time_format="%d%m%Y%H%M", timezone="+01:00")
     assert result.times == ["2016-01-23T11:10:00Z"]
 
 
@@ -185,9 +189,7 @@ def test_a_date_and_a_time_of_day_that_a_database_has_padded(read, cells):
     assert read(f"Date,Time,ws,wd\n{cells},7,90\n").times == ["2016-01-23T13:10:00Z"]
 
 
-def test_dates_beside_a_column_of_hours_get_the_flags_that_read_them(read):
+def test_dates_beside_a_column_of_hours(read):
     text = "Date,Hour,ws,wd\n2016-01-23,0,7,90\n2016-01-23,1,7,91\n"
-    with pytest.raises(UserError, match="--date-column, --time-column and --time-format"):
-        read(text)
     result = read(text, date_column="Date", time_column="Hour", time_format="%Y-%m-%d %H")
-    assert result.times == ["2016-01-23T00:00:00Z", "2016-01-23T01:00:00Z"]
+    assert result.times == read(text).times == ["2016-01-23T00:00:00Z", "2016-01-23T01:00:00Z"]

@@ -1,115 +1,120 @@
 """The table `cells`, which holds a file's text, and the view `numbers`, which reads its values."""
 
-from monitor.engine.inputs import EXTRAS
+from collections.abc import Mapping
+
+from monitor.engine.inputs import INPUTS
 from monitor.ingest.files import values
-from monitor.ingest.files.columns import Column, Role
+from monitor.ingest.files.choice import Choice
 from monitor.ingest.files.database import Database, literal
-from monitor.ingest.files.layout import Values
 from monitor.ingest.files.settings import FileSettings
+from monitor.ingest.files.values import NAN, Measure, double
+from monitor.ingest.vocabulary.angles import ANGLES, LOWEST_SIGNED_DEG, PART_RANGES_DEG
+from monitor.ingest.vocabulary.units import UNITS
+
+# By role and turbine.
+Measures = dict[str, dict[str | None, Measure]]
 
 
-def load_cells(
-    database: Database, source: str, key_cells: list[str], keys: list[Column], turbines: Values
-) -> None:
+def load_cells(database: Database, rows: str, key_cells: list[str], choice: Choice) -> None:
     """Make the table `cells`, with a row for each line and turbine. Empty lines are left out."""
     cells = list(key_cells)
-    for role in _roles(turbines):
-        texts = [own[role].sql if role in own else "NULL" for own in turbines.values()]
-        text = texts[0] if None in turbines else f"unnest([{', '.join(texts)}])"
+    for role in choice.roles:
+        own = choice.columns(role)
+        texts = [own[name].sql if name in own else "NULL" for name in choice.turbines]
+        text = f"unnest([{', '.join(texts)}])" if choice.is_wide else texts[0]
         cells.append(f"{text} AS {role}")
-    if None not in turbines:
-        cells.append(f"unnest([{', '.join(literal(str(name)) for name in turbines)}]) AS turbine")
-    tidied = ", ".join(f"tidy({role}) AS {role}" for role in _roles(turbines))
-    used = [*keys, *(column for own in turbines.values() for column in own.values())]
+    if choice.is_wide:
+        names = ", ".join(literal(str(name)) for name in choice.turbines)
+        cells.append(f"unnest([{names}]) AS turbine")
+    tidied = ", ".join(f"tidy({role}) AS {role}" for role in choice.roles)
+    used = [*choice.keys.values(), *(c for r in choice.roles for c in choice.columns(r).values())]
     first_text = f"coalesce(problem, {', '.join(f'tidy({column.sql})' for column in used)})"
     database.execute(f"""
         CREATE OR REPLACE TABLE cells AS SELECT * REPLACE ({tidied}) FROM (
-            SELECT line, problem AS layout_problem, {", ".join(cells)}
-            FROM ({source}) WHERE {first_text} IS NOT NULL)""")
+            SELECT line, problem AS row_problem, {", ".join(cells)}
+            FROM ({rows}) WHERE {first_text} IS NOT NULL)""")
 
 
-def parse_values(
-    database: Database,
-    turbines: Values,
-    settings: FileSettings,
-    angles: tuple[Role, ...] = ("direction",),
+def by_turbine(sql: Mapping[str | None, str]) -> str:
+    """SQL that is each turbine's own."""
+    alike: dict[str, list[str]] = {}
+    for name, text in sql.items():
+        alike.setdefault(text, []).append(literal(str(name)))
+    *others, (commonest, _) = sorted(alike.items(), key=lambda item: len(item[1]))
+    cases = " ".join(f"WHEN turbine IN ({', '.join(names)}) THEN {text}" for text, names in others)
+    return f"CASE {cases} ELSE {commonest} END" if others else commonest
+
+
+def is_good_sql(text: str, settings: FileSettings) -> str:
+    is_listed = values.is_among(settings.good_quality, text, f"TRY_CAST({text} AS DOUBLE)")
+    return f"({text} IS NULL OR {is_listed})"
+
+
+def read_values(
+    database: Database, choice: Choice, measures: Measures, settings: FileSettings
 ) -> list[str]:
-    """Make the view `numbers`: `cells` with its values read. Returns how they are read."""
-    roles = [role for role in _roles(turbines) if role != "quality"]
-    needed = [role for role in roles if role in ("speed", *angles)]
-    mark = settings.decimal or values.find_decimal_mark(database, roles)
-    numbers = values.Numbers(mark, settings.missing_values)
-    reading = ["decimal commas"] if mark == "comma" else []
-    scaled = []
-    for role in roles:
-        factor, phrase = _scale(role, turbines, settings)
-        scaled.append(f"{role}_written * {factor} AS {role}_value")
-        reading.append(phrase)
+    """Make the view `numbers`: `cells`, each input's field, `value_problem` and `lesser_problem`.
 
-    angle, is_outside = values.angle_sql(needed, settings)
+    A bad speed or main angle rules its row out. Any other input is then merely unknown.
+    """
+    inputs = [one for one in INPUTS if one.key in choice.roles]
+    mark = settings.decimal or values.find_decimal_mark(database, [one.key for one in inputs])
     # SQL for each test, and for what to say of a row that fails it.
-    problems = {}
-    if None not in turbines:
-        problems[" AND ".join(f"{role} IS NULL" for role in roles)] = "'no values for a turbine'"
-    if "quality" in _roles(turbines):
-        is_good = values.is_among(settings.good_quality, "quality", "TRY_CAST(quality AS DOUBLE)")
-        problems[f"quality IS NOT NULL AND NOT {is_good}"] = "'bad quality: ' || quality"
-        reading.append(f"quality: column {settings.quality_column!r}")
-    for role in needed:
-        problems[numbers.is_code(role)] = f"'the {role} is a missing-value code: ' || {role}"
-        problems[f"{role}_written IS NULL"] = f"'the {role} is not a number: ' || {role}"
-    if is_outside:
-        problems[is_outside] = "concat('nacelle or vane out of range: ', nacelle, ' + ', vane)"
+    problems, lesser = {}, {}
+    if choice.is_wide:
+        own = [one.key for one in inputs if one.key != "temperature"]
+        problems[" AND ".join(f"{role} IS NULL" for role in own)] = "'no values for a turbine'"
+    if "quality" in choice.roles:
+        problems[f"NOT {is_good_sql('quality', settings)}"] = "'bad quality: ' || quality"
 
-    power, bad_power = "NULL", "false"
-    if "power" in roles:
-        power = f"if({numbers.is_code('power')}, NULL, power_value)"
-        bad_power = f"power_written IS NULL AND NOT {numbers.is_code('power')}"
-    extras = "".join(
-        f"coalesce(if({numbers.is_code(e.key)}, NULL, {e.key}_value), 'NaN'::DOUBLE) AS {e.field}, "
-        if e.key in roles
-        else f"'NaN'::DOUBLE AS {e.field}, "
-        for e in EXTRAS
-    )
+    written, scaled, fields = [], [], []
+    for one in inputs:
+        role, units = one.key, UNITS[one.quantity]
+        factors = {n: double(m.scale * units[m.unit].factor) for n, m in measures[role].items()}
+        offsets = {n: double(units[m.unit].offset) for n, m in measures[role].items()}
+        value = f"{role}_written * {by_turbine(factors)} + {by_turbine(offsets)}"
+        if role == "direction" and settings.direction_unit == "signed_degrees":
+            value += f" + if({value} >= {LOWEST_SIGNED_DEG} AND {value} < 0, 360, 0)"
+        written.append(f"{values.written_sql(role, mark)} AS {role}_written")
+        scaled.append(f"coalesce({value}, {values.worded_sql(role, mark)}) AS {role}_value")
+
+        is_code = values.is_among(settings.missing_values, role, f"{role}_written")
+        if role in ("speed", "direction"):
+            # Weather services fill a gap with nines.
+            is_nines = f"{role}_written IN (99, 99.9, 99.99, 999, 999.9)"
+            is_code = f"({is_code} OR coalesce({is_nines} AND {role}_value > {one.high}, false))"
+        fields.append(f"coalesce(if({is_code}, NULL, {role}_value), {NAN}) AS {one.field}")
+        if role in ("speed", *ANGLES):
+            needs = {n: str(role in ("speed", *own.parts)) for n, own in choice.turbines.items()}
+            is_needed = by_turbine(needs)
+            problems[f"{is_needed} AND {is_code}"] = (
+                f"'the {role} is a missing-value code: ' || {role}"
+            )
+            problems[f"{is_needed} AND {role}_value IS NULL"] = (
+                f"'the {role} is not a number: ' || {role}"
+            )
+        lesser[f"{role}_value IS NULL AND NOT {is_code}"] = literal(
+            f"only the {role.replace('_', ' ')}, which is not a number"
+        )
+    if any(len(own.parts) > 1 for own in choice.turbines.values()):
+        is_sum = by_turbine(
+            {name: str(len(own.parts) > 1) for name, own in choice.turbines.items()}
+        )
+        inside = [
+            f"{r}_value BETWEEN {low} AND {high}" for r, (low, high) in PART_RANGES_DEG.items()
+        ]
+        is_outside = f"NOT ({' AND '.join(inside)}) AND NOT isnan(nacelle_value + vane_value)"
+        problems[f"{is_sum} AND {is_outside}"] = (
+            "concat('nacelle or vane out of range: ', nacelle, ' + ', vane)"
+        )
+
     database.execute(f"""
         CREATE OR REPLACE VIEW numbers AS
-        SELECT *, {extras}{angle} AS angle_deg,
-            {"speed_value" if "speed" in roles else 0.0} AS speed_mps,
-            coalesce({power}, 'NaN'::DOUBLE) AS power_kw, {bad_power} AS bad_power,
-            CASE {" ".join(f"WHEN {test} THEN {text}" for test, text in problems.items())} END
-                AS value_problem
-        FROM (SELECT *, {", ".join(scaled)} FROM (
-            SELECT *, {", ".join(f"{numbers.written(role)} AS {role}_written" for role in roles)}
-            FROM cells))""")
-    return reading
+        SELECT *, {", ".join(fields)}, {_first(problems)} AS value_problem,
+            {_first(lesser)} AS lesser_problem
+        FROM (SELECT *, {", ".join(scaled)} FROM (SELECT *, {", ".join(written)} FROM cells))""")
+    return ["decimal commas"] if mark == "comma" else []
 
 
-def _scale(role: Role, turbines: Values, settings: FileSettings) -> tuple[str, str]:
-    """SQL for the factor to our own unit, and a phrase that names the columns and their units."""
-    columns = {name: own[role] for name, own in turbines.items() if role in own}
-    units = {
-        name: values.stated_unit(role, column, name, settings) or values.default_unit(role)
-        for name, column in columns.items()
-    }
-    factors = {name: f"'{values.factor(unit)!r}'::DOUBLE" for name, unit in units.items()}
-    factor = next(iter(factors.values()))
-    if len(set(factors.values())) > 1:
-        cases = [f"WHEN {literal(str(name))} THEN {each}" for name, each in factors.items()]
-        factor = f"CASE turbine {' '.join(cases)} END"
-    first, *others = dict.fromkeys(column.name for column in columns.values())
-    more = f" and {len(others)} more" if others else ""
-    return (
-        factor,
-        f"{role}: column {first!r}{more}, in {' or '.join(dict.fromkeys(units.values()))}",
-    )
-
-
-def check_directions(database: Database, turbines: Values, settings: FileSettings) -> None:
-    turbine, own = next(iter(turbines.items()))
-    if column := own.get("direction"):
-        is_stated = bool(values.stated_unit("direction", column, turbine, settings))
-        values.check_looks_like_degrees(database, column, is_stated)
-
-
-def _roles(turbines: Values) -> list[Role]:
-    return list(dict.fromkeys(role for own in turbines.values() for role in own))
+def _first(problems: dict[str, str]) -> str:
+    return f"CASE {' '.join(f'WHEN {test} THEN {text}' for test, text in problems.items())} END"

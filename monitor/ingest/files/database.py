@@ -1,6 +1,7 @@
 """The scratch DuckDB database in which files are parsed and sorted, with bounded memory."""
 
 import errno
+import glob
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,14 @@ from duckdb import DuckDBPyConnection as Database
 
 from monitor.errors import UserError
 
-__all__ = ["Database", "create_lookup", "literal", "scratch_database", "scratch_folder"]
+__all__ = [
+    "Database",
+    "create_lookup",
+    "literal",
+    "path_literal",
+    "scratch_database",
+    "scratch_folder",
+]
 
 # A cell without the spaces or NULs around it, and NULL if nothing else is left. Trimming is slow,
 # so cells that begin and end in visible ASCII are passed as they are.
@@ -55,7 +63,12 @@ def literal(text: str) -> str:
     >>> print(literal("Val d'Or"))
     'Val d''Or'
     """
-    return "'" + text.replace("'", "''") + "'"
+    quoted = "'" + text.replace("'", "''") + "'"
+    return f"({quoted})".replace("\0", "' || chr(0) || '") if "\0" in text else quoted
+
+
+def path_literal(path: Path) -> str:
+    return literal(glob.escape(str(path.absolute())))
 
 
 def create_lookup(

@@ -1,19 +1,21 @@
 """One sample of directions, without times, for the batch methods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.errors import UserError
-from monitor.ingest.files.cells import check_directions, load_cells, parse_values
-from monitor.ingest.files.columns import Column, Role
-from monitor.ingest.files.database import scratch_database, scratch_folder
-from monitor.ingest.files.layout import Values, candidates, choose
+from monitor.ingest.files.cells import load_cells, read_values
+from monitor.ingest.files.choice import Choice, Sensors, candidates, roles_in_history
+from monitor.ingest.files.columns import Column, only
+from monitor.ingest.files.database import Database
+from monitor.ingest.files.parsing import describe_values, find_measures
+from monitor.ingest.files.plausibility import check_values
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.skipped import count_skipped
-from monitor.ingest.files.tables import blaming, open_table
+from monitor.ingest.files.tables import Table, scratch_reader
 
 
 @dataclass(frozen=True)
@@ -29,49 +31,62 @@ class Directions:
 
 def read_directions(path: Path, settings: FileSettings, with_speed: bool = False) -> Directions:
     """The usable rows, in the order of the file. UserError if there are none."""
-    with (
-        scratch_folder() as folder,
-        scratch_database(folder) as database,
-        blaming(path),
-    ):
-        table = open_table(database, path, settings)
-        columns: Values = {None: _choose_columns(table.columns, settings, with_speed)}
-        load_cells(database, table.source(folder), [], table.columns, columns)
-        reading = parse_values(database, columns, settings)
-        # 2π, rounded up in the file, is still north.
-        database.execute("""
-            CREATE TABLE parsed AS
-            SELECT 0 AS file, line, row_number() OVER (ORDER BY line) AS row_number,
-                angle_deg, speed_mps::DOUBLE AS speed, coalesce(layout_problem, value_problem, CASE
-                WHEN isnan(angle_deg) OR isnan(speed_mps::DOUBLE) THEN 'a value is missing'
-                WHEN angle_deg NOT BETWEEN 0 AND 360.005
+    with scratch_reader() as reader:
+        return reader.one(
+            path,
+            roles_in_history(settings),
+            lambda table: _read(reader.database, table, settings, with_speed),
+        )
+
+
+def _read(database: Database, table: Table, settings: FileSettings, with_speed: bool) -> Directions:
+    path = table.source.path
+    sensors = Sensors(_choose_columns(table.columns, settings, with_speed), ("direction",))
+    choice, measures = find_measures(Choice({}, {None: sensors}), table, settings)
+    load_cells(database, table.rows_sql(), [], replace(choice, keys=_all_of(table)))
+    reading = [
+        *read_values(database, choice, measures, settings),
+        *describe_values(choice, measures),
+    ]
+    speed = "speed_mps" if with_speed else "0::DOUBLE"
+    # 2π, rounded up in the file, is still north.
+    database.execute(f"""
+        CREATE OR REPLACE TABLE parsed AS
+        SELECT 0 AS file, line, row_number() OVER (ORDER BY line) AS row_number, 0 AS time_us,
+            direction_deg, {speed} AS speed_mps, coalesce(row_problem, value_problem) AS problem,
+            CASE WHEN isnan(direction_deg) OR isnan({speed}) THEN 'a value is missing'
+                WHEN direction_deg NOT BETWEEN 0 AND 360.005
                     THEN 'the direction is out of range: ' || direction
-                WHEN speed_mps < 0 OR isinf(speed_mps::DOUBLE)
-                    THEN 'the speed is out of range: ' || speed_mps
-                END) AS problem
-            FROM numbers;
-            CREATE VIEW usable AS FROM parsed WHERE problem IS NULL ORDER BY line""")
-        check_directions(database, columns, settings)
-        skipped = [each.sentence() for each in count_skipped(database, "FROM parsed", [path])]
-        rows = database.sql("SELECT row_number, angle_deg, speed FROM usable").fetchnumpy()
-        if not len(rows["row_number"]):
-            raise UserError(f"no usable rows. {'; '.join(skipped) or 'There is only a header'}")
+                WHEN {speed} < 0 OR isinf({speed}) THEN 'the speed is out of range: ' || {speed}
+                END AS range_problem
+        FROM numbers""")
+    check_values(database, choice, {"direction": measures["direction"]}, settings)
+    judged = "SELECT * REPLACE (coalesce(problem, range_problem) AS problem) FROM parsed"
+    skipped = [each.sentence() for each in count_skipped(database, judged, [path])]
+    rows = database.sql(f"FROM ({judged}) WHERE problem IS NULL ORDER BY line").fetchnumpy()
+    if not len(rows["row_number"]):
+        raise UserError(f"no usable rows. {'; '.join(skipped) or 'There is only a header'}")
     return Directions(
-        np.minimum(np.asarray(rows["angle_deg"]), 360.0),
-        np.asarray(rows["speed"]) if with_speed else None,
+        np.minimum(np.asarray(rows["direction_deg"]), 360.0),
+        np.asarray(rows["speed_mps"]) if with_speed else None,
         np.asarray(rows["row_number"]),
         [f"Read {path} as {table.form}", *(f"  {phrase}" for phrase in reading)],
         skipped,
     )
 
 
+def _all_of(table: Table) -> dict[str, Column]:
+    """As keys, so that a row with any cell at all keeps its number."""
+    return {column.sql: column for column in table.columns}
+
+
 def _choose_columns(
     columns: list[Column], settings: FileSettings, with_speed: bool
-) -> dict[Role, Column]:
-    found = candidates(columns, settings)
+) -> dict[str, Column]:
+    found = candidates(columns, {}, settings)
     # Data frames are often saved with their row numbers, in a column without a name.
     titled = [column for column in columns if column.name and not column.is_index]
-    if not found["direction"] and len(titled) == 1 and not any(found.values()):
+    if len(titled) == 1 and not any(found.values()):
         found["direction"] = titled
-    required: list[Role] = ["direction", "speed"] if with_speed else ["direction"]
-    return choose(found, required, ["quality"], columns)
+    roles = ["direction", *["speed"] * with_speed, *["quality"] * bool(found["quality"])]
+    return {role: only(found[role], role, columns) for role in roles}

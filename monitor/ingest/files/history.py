@@ -5,39 +5,36 @@ order of their turbines' names, and then in the order of the files and their lin
 """
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
-from msgspec.structs import replace
 
-from monitor.engine.inputs import EXTRAS, INPUTS
-from monitor.engine.samples import Sample, SampleBlock, Table, blank_rows
+from monitor.engine.inputs import INPUTS
+from monitor.engine.samples import Sample, SampleBlock, Signal, Table, blank_rows
 from monitor.errors import UserError
+from monitor.ingest.files import tables
+from monitor.ingest.files.choice import roles_in_history
+from monitor.ingest.files.columns import NoDataError
 from monitor.ingest.files.database import Database, scratch_database, scratch_folder
 from monitor.ingest.files.dates import AmbiguousDatesError
-from monitor.ingest.files.layout import find_layout
-from monitor.ingest.files.naming import number_names
-from monitor.ingest.files.parsing import ParsedFile, parse_file
+from monitor.ingest.files.naming import Names, number_names
+from monitor.ingest.files.parsing import ParsedFile, choose_columns, parse_file
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.skipped import Skipped, count_skipped
-from monitor.ingest.files.tables import blaming, open_table
+from monitor.ingest.files.sources import Data, blaming, is_path, name_of
+from monitor.ingest.files.values import NAN
 
 _ROWS_A_FETCH = 100_000
-
-# A sample as it waits on disk, with where it came from.
-_STORED = np.dtype(
-    [
-        ("time_us", "i8"),
-        *((one.field, "f8") for one in INPUTS),
-        ("line", "i8"),
-        ("file", "i4"),
-        ("turbine", "i4"),
-    ]
-)
+_MOST_NAMES_SHOWN = 20
+# Columns that only a replay's own outputs have. In a folder, those are no history.
+_OUTPUT_COLUMNS = {"correction_deg", "von_mises_flag"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,8 @@ class SiteRows:
     turbines: list[str]
     # Positions in the sorted file.
     rows: range
+    # As `SampleBlock.labels`.
+    labels: dict[str, dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,12 @@ class History:
     # In the order of their names.
     sites: list[SiteRows]
     skipped: list[Skipped]
+    # By site, the turbines that the files name, but of which no row is usable.
+    unusable: dict[str, list[str]]
+    # Sentences on the files as a whole, such as which of a folder's were left out.
+    notes: list[str]
     _sorted: Path
+    _stored: np.dtype[Any]
 
     @property
     def row_count(self) -> int:
@@ -62,15 +66,11 @@ class History:
 
     def blocks(self, site: SiteRows, size: int) -> Iterator[tuple[SampleBlock, Table]]:
         """A site's samples, each block with the `file` index and `line` of its rows."""
-        signals = np.array([file.signal for file in self.files])
         for start in site.rows[::size]:
-            count = min(size, site.rows.stop - start)
-            stored = np.fromfile(self._sorted, _STORED, count, offset=start * _STORED.itemsize)
-            rows = blank_rows(count)
-            for name in ("turbine", "time_us", *(one.field for one in INPUTS)):
-                rows[name] = stored[name]
-            rows["signal"], rows["timed"] = signals[stored["file"]], 1
-            yield SampleBlock(site.name, site.turbines, rows), stored[["file", "line"]]
+            count, offset = min(size, site.rows.stop - start), start * self._stored.itemsize
+            stored = np.fromfile(self._sorted, self._stored, count, offset=offset)
+            block = SampleBlock(site.name, site.turbines, _as_samples(stored), site.labels)
+            yield block, stored[["file", "line"]]
 
     def samples(self) -> Iterator[Sample]:
         """All sites' samples in time order. Within a site, the order is that of its blocks."""
@@ -91,104 +91,157 @@ class History:
         for (form, *phrases), (first, *others) in alike.items():
             more = f" and {len(others)} more" if others else ""
             lines += [f"Read {first}{more} as {form}", *(f"  {phrase}" for phrase in phrases)]
+        return [*lines, *self.notes]
+
+    def unused(self) -> list[str]:
+        """Sentences on the rows that were skipped, and on whom that leaves without data."""
+        lines = [f"Skipped {each.sentence(len(self.files) > 1)}" for each in self.skipped]
+        for site, turbines in self.unusable.items():
+            more = len(turbines) - _MOST_NAMES_SHOWN
+            names = ", ".join(turbines[:_MOST_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+            lines.append(f"No usable data at site {site} from {names}")
         return lines
 
 
+def _as_samples(stored: Table) -> Table:
+    rows = blank_rows(len(stored))
+    for name in set(stored.dtype.names or ()).intersection(rows.dtype.names or ()):
+        rows[name] = stored[name]
+    angle_deg, nacelle_deg, vane_deg = rows["direction_deg"], rows["nacelle_deg"], rows["vane_deg"]
+    np.copyto(angle_deg, nacelle_deg, where=rows["signal"] == Signal.NACELLE)
+    np.copyto(angle_deg, vane_deg, where=rows["signal"] == Signal.VANE)
+    if stored["is_sum"].any():
+        with np.errstate(invalid="ignore"):
+            # The first remainder of a tiny negative angle rounds up to 360.
+            np.copyto(angle_deg, (nacelle_deg + vane_deg) % 360 % 360, where=stored["is_sum"])
+    return rows
+
+
 @contextmanager
-def read_history(paths: Sequence[Path], settings: FileSettings) -> Iterator[History]:
-    """Read and sort the files into the system's temporary folder. UserError if that fails."""
-    paths = list({path.resolve(): path for path in paths}.values())
-    where = f"{paths[0]} and {len(paths) - 1} more" if len(paths) > 1 else paths[0]
+def read_history(data: Sequence[Data], settings: FileSettings) -> Iterator[History]:
+    """Read and sort paths or data frames into the temporary folder. UserError if that fails."""
+    data = list(
+        {Path(each).resolve() if is_path(each) else id(each): each for each in data}.values()
+    )
+    where = f"{name_of(data[0])}" + (f" and {len(data) - 1} more" if len(data) > 1 else "")
     with scratch_folder() as folder:
         with scratch_database(folder) as database:
-            files = _parse_all(database, paths, settings, folder)
+            files, left_out = _parse_all(tables.Reader(database, folder), data, settings)
+            used = {role for file in files for role in file.choice.roles}
+            fields = [one.field for one in INPUTS if one.key in used]
             with blaming(where):
-                turbines = number_names(database, files, settings)
-                skipped = _count_skipped(database, paths)
-                sites = _sort(database, turbines, folder / "sorted")
+                names = number_names(database, files, settings)
+                skipped = _count_skipped(database, [file.path for file in files])
+                sites, stored = _sort(database, names, fields, folder / "sorted")
         if not sites:
-            causes = "; ".join(each.sentence(len(paths) > 1) for each in skipped)
+            causes = "; ".join(each.sentence(len(files) > 1) for each in skipped)
             hint = ". See --time-format and --date-column" if "the time" in causes else ""
             raise UserError(f"{where}: no usable rows. {causes or 'There is only a header'}{hint}")
-        yield History(files, sites, skipped, folder / "sorted")
+        notes = [f"Left out {text}" for text in left_out[:_MOST_NAMES_SHOWN]]
+        if more := len(left_out[_MOST_NAMES_SHOWN:]):
+            notes.append(f"Left out {more:,} more files")
+        notes += names.notes
+        yield History(files, sites, skipped, names.unusable, notes, folder / "sorted", stored)
 
 
 def looks_like_history(path: Path, settings: FileSettings) -> bool:
-    """Whether the file's header has the columns that a replay needs."""
+    """Whether the file has the columns that a replay needs."""
     try:
-        with (
-            scratch_folder() as folder,
-            scratch_database(folder) as database,
-            blaming(path),
-        ):
-            find_layout(open_table(database, path, settings).columns, settings)
+        with tables.scratch_reader() as reader:
+            reader.each(
+                path,
+                roles_in_history(settings),
+                lambda table: choose_columns(reader.database, table, settings),
+            )
     except UserError:
         return False
     return True
 
 
 def _parse_all(
-    database: Database, paths: list[Path], settings: FileSettings, folder: Path
-) -> list[ParsedFile]:
-    """Fill the table `samples` with every file's rows."""
+    reader: tables.Reader, data: list[Data], settings: FileSettings
+) -> tuple[list[ParsedFile], list[str]]:
+    """Fill the table `samples` with every file's rows. Returns also which were left out."""
+    database, roles_of = reader.database, roles_in_history(settings)
     files: dict[int, ParsedFile] = {}
+    undecided: dict[int, tuple[tables.Table, AmbiguousDatesError]] = {}
+    workbooks: dict[int, Path | None] = {}
 
-    def parse(index: int, settings: FileSettings) -> None:
-        table = open_table(database, paths[index], settings)
-        parsed = parse_file(database, table, settings, folder)
+    def parse(index: int, table: tables.Table, settings: FileSettings) -> None:
+        parsed = parse_file(database, table, settings)
         if files:
+            for one in INPUTS:
+                if one.key in parsed.choice.roles:
+                    database.execute(f"ALTER TABLE samples ADD IF NOT EXISTS {one.field} DOUBLE")
             database.execute(f"INSERT INTO samples BY NAME SELECT *, {index} AS file FROM parsed")
         else:
             database.execute(f"""ALTER TABLE parsed ADD COLUMN file INTEGER DEFAULT {index};
                 ALTER TABLE parsed RENAME TO samples""")
         files[index] = parsed
 
-    undecided = {}
-    for index, path in enumerate(paths):
-        with blaming(path):
-            try:
-                parse(index, settings)
-            except AmbiguousDatesError as error:
-                undecided[index] = error
+    def parse_or_keep(table: tables.Table) -> None:
+        source, index = table.source, len(files) + len(undecided)
+        if source.is_member and _OUTPUT_COLUMNS.intersection(c.name for c in table.columns):
+            raise NoDataError("it is the output of a replay")
+        try:
+            parse(index, table, settings)
+        except AmbiguousDatesError as error:
+            if source.file.is_relative_to(reader.folder):
+                source = replace(source, file=source.file.rename(reader.folder / f"kept{index}"))
+            undecided[index] = replace(table, source=source), error
+        workbooks[index] = source.workbook
+
+    left_out = [
+        text for each in data for text in reader.each(each, roles_of, parse_or_keep).left_out
+    ]
     # A file of the first twelve days of a month follows the files that show their order.
     orders = {file.date_order for file in files.values() if file.date_order}
-    for index, ambiguity in undecided.items():
-        with blaming(paths[index]):
+    for index, (table, ambiguity) in undecided.items():
+        with blaming(table.source.path):
             if len(orders) != 1 or not orders.issubset(ambiguity.orders):
                 raise ambiguity
-            parse(index, replace(settings, date_order=next(iter(orders))))
-    return [files[index] for index in range(len(paths))]
+            ordered = msgspec.structs.replace(settings, date_order=next(iter(orders)))
+            parse(index, reader.open(table.source, roles_of), ordered)
+    # A workbook's only sheet of data goes by the workbook's name.
+    sheets = Counter(workbooks.values())
+    for index, workbook in workbooks.items():
+        if workbook and sheets[workbook] == 1:
+            files[index] = replace(files[index], path=workbook)
+    return [files[index] for index in sorted(files)], left_out
 
 
 def _count_skipped(database: Database, paths: list[Path]) -> list[Skipped]:
     rows = """
-        SELECT file, line, coalesce(problem, name_problem,
-            CASE WHEN bad_power THEN 'only the power, which is not a number' END) AS problem
+        SELECT file, line, coalesce(problem, name_problem, lesser_problem) AS problem
         FROM samples LEFT JOIN names USING (file, site, turbine)"""
     return count_skipped(database, rows, paths)
 
 
-def _sort(database: Database, turbines: dict[str, list[str]], target: Path) -> list[SiteRows]:
+def _sort(
+    database: Database, names: Names, fields: list[str], target: Path
+) -> tuple[list[SiteRows], np.dtype[Any]]:
+    """Write the usable rows to the file. Returns where each site's are, and their type."""
     database.execute(f"""
         CREATE TABLE sorted AS
-        SELECT site_number, time_us, turbine_number AS turbine, file, line,
-            speed_mps, angle_deg AS direction_deg, power_kw,
-            {", ".join(one.field for one in EXTRAS)}
+        SELECT site_number, time_us, turbine_number AS turbine, file, line, signal, is_sum,
+            {", ".join(f"coalesce({field}, {NAN}) AS {field}" for field in fields)}
         FROM samples JOIN names USING (file, site, turbine)
         WHERE problem IS NULL AND name_problem IS NULL
         ORDER BY site_number, time_us, turbine_number, file, line""")
     counts = database.sql("SELECT count(*) FROM sorted GROUP BY site_number ORDER BY site_number")
     sites, total = [], 0
-    for (name, names), (count,) in zip(turbines.items(), counts.fetchall(), strict=True):
-        sites.append(SiteRows(name, names, range(total, total + count)))
+    for (site, turbines), (count,) in zip(names.turbines.items(), counts.fetchall(), strict=True):
+        sites.append(SiteRows(site, turbines, range(total, total + count), names.labels[site]))
         total += count
+    kinds = {"time_us": "i8", "line": "i8", "file": "i4", "turbine": "i4", "signal": "i1"}
+    dtype = np.dtype([*kinds.items(), ("is_sum", "?"), *((field, "f8") for field in fields)])
     with target.open("wb") as stream:
         for start in range(0, total, _ROWS_A_FETCH):
             columns = database.sql(
                 f"FROM sorted WHERE rowid BETWEEN {start} AND {start + _ROWS_A_FETCH - 1}"
             ).fetchnumpy()
-            stored = np.empty(len(columns["line"]), _STORED)
-            for name in _STORED.names or ():
+            stored = np.empty(len(columns["line"]), dtype)
+            for name in dtype.names or ():
                 stored[name] = columns[name]
             stream.write(stored.data)
-    return sites
+    return sites, dtype

@@ -4,23 +4,28 @@ The file's text is first loaded into the table `cells`, because how to read a da
 depends on all the others.
 """
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 from pathlib import Path
 
-from monitor.engine.inputs import EXTRAS
-from monitor.engine.samples import Signal
+from monitor.engine.inputs import INPUTS
 from monitor.errors import UserError
-from monitor.ingest.files import times
-from monitor.ingest.files.cells import check_directions, load_cells, parse_values
-from monitor.ingest.files.columns import Column, meaning
+from monitor.ingest.files import plausibility, tags, times, zones
+from monitor.ingest.files.cells import Measures, load_cells, read_values
+from monitor.ingest.files.choice import Choice, Sensors, choose
+from monitor.ingest.files.columns import Column, flagged, only, quoted
 from monitor.ingest.files.database import Database
-from monitor.ingest.files.layout import SIGNAL_ANGLES, Layout, find_layout
+from monitor.ingest.files.keys import find_keys
 from monitor.ingest.files.settings import DateOrder, FileSettings
-from monitor.ingest.files.tables import FileTable
-from monitor.ingest.files.zones import localise
+from monitor.ingest.files.stated import Stated
+from monitor.ingest.files.tables import Table
+from monitor.ingest.files.values import find_measure
+from monitor.ingest.vocabulary.angles import ANGLES
+from monitor.ingest.vocabulary.columns import USUAL, WEAK, role_in
 from monitor.ingest.vocabulary.names import DEFAULT_SITE
+from monitor.ingest.vocabulary.zones import parse_zone
+
+_MOST_UNREAD_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -28,118 +33,171 @@ class ParsedFile:
     path: Path
     # How it was read, a phrase for each column or decision.
     reading: list[str]
-    signal: Signal
-    has_turbines: bool
-    # Names from above the header.
-    site: str | None
-    turbine: str | None
+    choice: Choice
+    stated: Stated
+    date_order: DateOrder | None
+
+    @property
+    def has_turbines(self) -> bool:
+        return self.choice.is_wide or "turbine" in self.choice.keys
+
+
+@dataclass(frozen=True)
+class Loaded:
+    time_phrase: str
+    notes: list[str]
     date_order: DateOrder | None
 
 
-def parse_file(
-    database: Database, table: FileTable, settings: FileSettings, folder: Path
-) -> ParsedFile:
-    layout = find_layout(table.columns, settings)
-    keys = layout.keys
-    stated = _stated_above_header(table.preamble)
+def choose_columns(
+    database: Database, table: Table, settings: FileSettings
+) -> tuple[Choice, list[Column]]:
+    """What to read, and what there was to choose from: the table's columns, or its tags."""
+    keys, columns = find_keys(table.columns, settings), table.columns
+    if "tag" in keys:
+        if quality := flagged(columns, "quality", settings):
+            keys["quality"] = only(quality, "quality", columns)
+        columns = tags.tags_as_columns(database, table.rows_sql(), keys)
+    return choose(columns, keys, settings), columns
+
+
+def parse_file(database: Database, table: Table, settings: FileSettings) -> ParsedFile:
+    first, columns = choose_columns(database, table, settings)
+    first, first_measures = find_measures(first, table, settings)
+    loaded = load_rows(database, table, first, first_measures, settings)
+
+    choice = plausibility.correct_roles(database, first, settings)
+    if column := plausibility.find_turbine_column(database, table, first, settings):
+        choice = replace(choice, keys=choice.keys | {"turbine": column})
+    choice, measures = find_measures(choice, table, settings)
+    measures = plausibility.correct_units(database, measures)
+    if (choice, measures) != (first, first_measures):
+        loaded = load_rows(database, table, choice, measures, settings)
+    doubts = plausibility.check_values(database, choice, measures, settings)
+
+    reading = [table.form, loaded.time_phrase, *_describe_names(choice, table.stated, settings)]
+    reading += [*loaded.notes, *describe_values(choice, measures), *choice.notes, *doubts]
+    if "power" not in choice.roles and not choice.is_mast:
+        reading.append("no power, so a stopped turbine is judged like any other (--power-column)")
+    if unread := _unread(columns, choice):
+        reading.append(f"not read: {quoted(unread, most=_MOST_UNREAD_SHOWN)}")
+    return ParsedFile(table.source.path, reading, choice, table.stated, loaded.date_order)
+
+
+def find_measures(choice: Choice, table: Table, settings: FileSettings) -> tuple[Choice, Measures]:
+    """Each column's unit. A lesser input that no flag asked for is left out if that is unknown."""
+    measures: Measures = {}
+    turbines, notes = {}, dict.fromkeys(choice.notes)
+    for name, own in choice.turbines.items():
+        columns = dict(own.columns)
+        for role in own.columns.keys() - {"quality"}:
+            try:
+                measure = find_measure(role, columns[role], table.stated, settings)
+            except UserError:
+                if role in ("speed", "power", *own.parts) or settings.column(role):
+                    raise
+                notes[f"{columns.pop(role).name!r} is left out: its unit is not known"] = None
+            else:
+                measures.setdefault(role, {})[name] = measure
+        turbines[name] = Sensors(columns, own.parts)
+    return replace(choice, turbines=turbines, notes=list(notes)), measures
+
+
+def load_rows(
+    database: Database, table: Table, choice: Choice, measures: Measures, settings: FileSettings
+) -> Loaded:
+    """Make the table `parsed`."""
+    keys = choice.keys
     key_cells = [times.text_sql(keys["time"], keys.get("date"), settings)]
-    key_cells.append(f"{_name_sql(keys.get('site'))} AS site")
-    if not layout.is_wide:
-        key_cells.append(f"{_name_sql(keys.get('turbine'))} AS turbine")
-    load_cells(database, table.source(folder), key_cells, list(keys.values()), layout.values)
+    for role in ("site",) if choice.is_wide else ("site", "turbine"):
+        text = f"coalesce(tidy({keys[role].sql}), '')" if role in keys else "''"
+        key_cells.append(f"{text} AS {role}")
+    if "tag" in keys:
+        tags.load_tagged_cells(database, table.rows_sql(), key_cells, choice, settings)
+    else:
+        load_cells(database, table.rows_sql(), key_cells, choice)
 
     time = times.find_time_sql(database, keys["time"], settings)
-    numbers = parse_values(database, layout.values, settings, SIGNAL_ANGLES[layout.signal])
+    notes = read_values(database, choice, measures, settings)
     database.execute(f"""
         CREATE OR REPLACE TABLE parsed AS
         WITH timed AS (SELECT *, {time.time_us} AS stamp_us FROM numbers {time.joins})
-        SELECT line, site, turbine, speed_mps, angle_deg, power_kw, bad_power,
-            {", ".join(one.field for one in EXTRAS)},
+        SELECT line, site, turbine, lesser_problem,
+            {", ".join(one.field for one in INPUTS if one.key in choice.roles)},
             if(stamp_us BETWEEN 0 AND {times.END_US}, stamp_us, NULL) AS time_us,
             time_us IS NOT NULL AND {time.is_local} AS is_local,
-            CASE WHEN layout_problem IS NOT NULL THEN layout_problem
+            CASE WHEN row_problem IS NOT NULL THEN row_problem
                 WHEN stamp_us IS NULL THEN concat('the time cannot be read: ', time)
                 WHEN time_us IS NULL THEN concat('the time is out of range: ', time)
                 ELSE value_problem END AS problem
         FROM timed;
         DROP TABLE cells""")
 
-    time_notes = [time.description] if time.description else []
+    parts = [keys[role] for role in ("date", "time") if role in keys]
+    phrases = [f"time: column {' and '.join(repr(each.name or '1') for each in parts)}"]
+    phrases += [time.description] if time.description else []
     if database.sql("FROM parsed WHERE is_local LIMIT 1").fetchall():
-        zone = times.find_zone(keys["time"], stated.get("zone"), settings)
-        time_notes.append(f"in {zone}" if zone else "taken as UTC (--timezone)")
+        given = settings.timezone
+        zone = parse_zone(given) if given else zones.find_zone(parts, table.stated.zone)
+        phrases.append(f"in {zone}" if zone else "taken as UTC (--timezone)")
+        if not zone and (footer := table.stated.zone_in_footer):
+            notes.append(
+                f"the footer names {footer!r}; if the times are in that zone, give --timezone"
+            )
         if zone not in (None, UTC):
-            localise(database, zone)
-    check_directions(database, layout.values, settings)
-    has_turbines = layout.is_wide or "turbine" in keys
-    if not (has_turbines or settings.turbine):
-        _check_one_turbine(database, table)
-    reading = [table.form, *_describe_keys(layout, time_notes)]
+            zones.localise(database, zone)
+    if "tag" in keys:
+        notes += tags.hold_values(database, choice)
+    return Loaded(", ".join(phrases), notes, time.order)
+
+
+def _describe_names(choice: Choice, stated: Stated, settings: FileSettings) -> list[str]:
+    keys = choice.keys
+    phrases = [f"{r}: column {keys[r].name!r}" for r in ("site", "turbine") if r in keys]
+    if "tag" in keys:
+        phrases.append(f"a row for each tag: {keys['tag'].name!r} and {keys['value'].name!r}")
     if "site" not in keys:
-        reading.append(f"site: {settings.site or stated.get('site', DEFAULT_SITE)!r} (--site)")
-    if not has_turbines:
-        origin = "from the header" if "turbine" in stated else "from the file's name"
-        reading.append(
+        phrases.append(f"site: {settings.site or stated.site or DEFAULT_SITE!r} (--site)")
+    if choice.is_mast:
+        phrases.append(f"a mast or lidar, whose {len(choice.turbines)} turbines are")
+        phrases += [
+            f"  {name}: {', '.join(column.name for column in own.columns.values())}"
+            for name, own in choice.turbines.items()
+        ]
+    elif choice.is_wide:
+        phrases.append(f"wide, with columns for {len(choice.turbines)} turbines")
+    elif "turbine" not in keys:
+        origin = "from the header" if stated.turbine else "from the file's name"
+        phrases.append(
             f"turbine: {repr(settings.turbine) if settings.turbine else origin} (--turbine)"
         )
-    reading += numbers
-    if not any("power" in own for own in layout.values.values()):
-        reading.append("no power, so a stopped turbine is judged like any other (--power-column)")
-    return ParsedFile(
-        table.path,
-        [*reading, *layout.notes],
-        {"nacelle": Signal.NACELLE, "vane": Signal.VANE}.get(layout.signal, Signal.DIRECTION),
-        has_turbines,
-        stated.get("site"),
-        stated.get("turbine"),
-        time.order,
-    )
-
-
-def _name_sql(column: Column | None) -> str:
-    return f"coalesce(tidy({column.sql}), '')" if column else "''"
-
-
-def _describe_keys(layout: Layout, time_notes: list[str]) -> list[str]:
-    keys = layout.keys
-    parts = [keys[role] for role in ("date", "time") if role in keys]
-    time = " and ".join(repr(column.name or column.number) for column in parts)
-    phrases = [", ".join([f"time: column {time}", *time_notes])]
-    phrases += [
-        f"{role}: column {keys[role].name!r}" for role in ("site", "turbine") if role in keys
-    ]
-    if layout.is_wide:
-        phrases.append(f"wide, with columns for {len(layout.values)} turbines")
-    if layout.signal != "direction":
-        phrases.append(f"signal: {layout.signal}")
+    signals = dict.fromkeys("+".join(own.parts) for own in choice.turbines.values() if own.parts)
+    if list(signals) != ["direction"]:
+        phrases.append(f"signal: {' or '.join(signals)}")
     return phrases
 
 
-def _stated_above_header(preamble: list[list[str]]) -> dict[str, str]:
-    """The site, turbine and zone in lines such as `Turbine: T1`, or in a logger's first line."""
-    stated: dict[str, str] = {}
-    for cells in preamble:
-        if cells[0] == "TOA5" and len(cells) > 1:
-            stated["turbine"] = cells[1]
-        elif match := re.fullmatch(r"([^:=,]+)[:=,][ ,]*(.+)", ", ".join(cells)):
-            if re.fullmatch("time ?zone", match[1].strip().casefold()):
-                stated.setdefault("zone", match[2])
-            elif (key := meaning(match[1])) and key.role in ("site", "turbine") and not key.vague:
-                stated.setdefault(key.role, match[2])
-    return stated
+def describe_values(choice: Choice, measures: Measures) -> list[str]:
+    phrases = []
+    for role in choice.roles:
+        names = quoted(list(dict.fromkeys(choice.columns(role).values())), most=1)
+        units = " or ".join(dict.fromkeys(map(str, measures.get(role, {}).values())))
+        phrases.append(f"{role.replace('_', ' ')}: column {names}" + (units and f", in {units}"))
+    return phrases
 
 
-def _check_one_turbine(database: Database, table: FileTable) -> None:
-    """Stop where a file without a turbine column seems to hold several turbines."""
-    [(rows, repeated, line)] = database.sql("""
-        SELECT sum(n), sum(n) FILTER (differ), min(line) FILTER (differ) FROM (
-            SELECT count(*) AS n, min(angle_deg) <> max(angle_deg) AS differ, max(line) AS line
-            FROM parsed WHERE problem IS NULL GROUP BY site, time_us)""").fetchall()
-    if repeated and repeated > rows / 2:
-        names = ", ".join(repr(column.name) for column in table.columns[:30])
-        raise UserError(
-            f"most times occur more than once, with different values (see line {line}), and no "
-            f"column is known to name turbines. Give --turbine-column, one of {names}; "
-            "or, to keep only the first row of each time, --turbine NAME. If the hour stands "
-            "apart from the date, give --date-column, --time-column and --time-format"
-        )
+def _unread(columns: list[Column], choice: Choice) -> list[Column]:
+    """Columns that look like wind data, or like an input of which none was read."""
+    used = {*choice.keys.values(), *(c for r in choice.roles for c in choice.columns(r).values())}
+    wind = {"speed", *ANGLES}
+    wanted = wind | ({"power", "temperature", "direction_std"} - set(choice.roles))
+
+    def looks_wanted(column: Column) -> bool:
+        own = column.meaning
+        if role_in("clock", column.name):
+            return False
+        if own and (own.rank == USUAL or not own.label or (own.rank < WEAK and own.role in wind)):
+            return own.role in wanted and own.unlike != "statistic"
+        return "wind" in column.name.casefold().replace("winding", "") and not (own and own.unlike)
+
+    return [column for column in columns if column not in used and looks_wanted(column)]

@@ -7,15 +7,14 @@ distinct one is read once, in Python.
 import re
 import time
 from dataclasses import dataclass
-from datetime import date, tzinfo
+from datetime import date
 
 from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US, SECOND_US
 from monitor.errors import UserError
 from monitor.ingest.files import dates
-from monitor.ingest.files.columns import Column
+from monitor.ingest.files.columns import Column, NoDataError
 from monitor.ingest.files.database import Database, create_lookup, literal
 from monitor.ingest.files.settings import COUNTS, DateOrder, FileSettings
-from monitor.ingest.vocabulary.zones import parse_zone
 
 _EPOCH = date(1970, 1, 1)
 END_US = (date(9999, 1, 1) - _EPOCH).days * DAY_US
@@ -30,12 +29,6 @@ _MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?(\+00)?|12:00(:00)? AM)$"
 _NO_DATE = "^(1899-12-3[01]|1900-01-01)[ T]"
 _OFFSET = r"(?P<utc>Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?)?"
 _ABBREVIATIONS = {"CET": "+1", "CEST": "+2", "MEZ": "+1", "MESZ": "+2"}
-# An offset from UTC, an abbreviation such as EST, or a name such as US/Eastern.
-_ZONE_IN_NAME = re.compile(
-    r"(UTC|GMT)(\s*[+-][\d:]+)?"
-    r"|(?<![A-Za-z])([CEW]ES?T|MES?Z|(A[CEKW]|NZ|[ABCEHIJKMP])[SD]T)\b"
-    r"|(?<=[(\[])([A-Z][a-z]{3,}|US)(/[A-Z][\w-]+)+(?=[)\]])"
-)
 
 
 @dataclass(frozen=True)
@@ -63,11 +56,7 @@ def text_sql(time_column: Column, date_column: Column | None, settings: FileSett
 
 def find_time_sql(database: Database, column: Column, settings: FileSettings) -> TimeSql:
     if settings.time_format and settings.time_format not in COUNTS:
-        pattern = settings.time_format
-        if not re.search("%[Yy]", pattern):
-            raise UserError(f"--time-format {pattern!r} has no year (%Y)")
-        is_local = "false" if "%z" in pattern.lower() else "true"
-        return TimeSql(f"epoch_us(try_strptime(time, {literal(pattern)}))", is_local, repr(pattern))
+        return _patterned(settings.time_format)
     [(clocks, total)] = database.sql(
         "SELECT count(*) FILTER (clock <> ''), count(time) FROM cells"
     ).fetchall()
@@ -79,10 +68,18 @@ def find_time_sql(database: Database, column: Column, settings: FileSettings) ->
         ).fetchall()
         if settings.time_format or count > total / 2:
             # Row numbers near 40,000 would pass for a spreadsheet's days.
-            if column.is_index and not settings.time_column:
-                raise UserError("found no time column; name it with --time-column")
-            return _counted(database, number, settings.time_format or _kind_of_count(middle or 0))
+            if column.is_index and not settings.column("time"):
+                raise NoDataError("found no time column; name it with --time-column")
+            kind = settings.time_format or _kind_of_count(middle or 0)
+            return _counted(database, number, kind) if kind in COUNTS else _patterned(kind)
     return _written(database, settings)
+
+
+def _patterned(pattern: str) -> TimeSql:
+    if not re.search("%[Yy]", pattern):
+        raise UserError(f"--time-format {pattern!r} has no year (%Y)")
+    is_local = "false" if "%z" in pattern.lower() else "true"
+    return TimeSql(f"epoch_us(try_strptime(time, {literal(pattern)}))", is_local, repr(pattern))
 
 
 def _kind_of_count(middle: float) -> str:
@@ -91,6 +88,9 @@ def _kind_of_count(middle: float) -> str:
         count = middle - _SPREADSHEET_EPOCH_DAYS if kind == "excel" else middle
         if _EARLIEST_COUNT_US <= count * unit_us <= latest_us:
             return kind
+    digits = f"{middle:.0f}"
+    if re.fullmatch(r"(199|20\d)\d(\d\d){2,5}", digits):
+        return "%Y%m%d%H%M%S"[: len(digits) - 2]
     raise UserError(
         f"the times are numbers near {middle:.0f}, which is no recent Unix time or spreadsheet "
         "date; give another --time-column, or --time-format as a pattern such as %Y%m%d%H%M or "
@@ -125,7 +125,9 @@ def _written(database: Database, settings: FileSettings) -> TimeSql:
         days = {text: dates.read_date(text, order or "dmy") for text in first_lines}
         description = dates.ORDER_WORDS[order] if order else ""
     if not any(days.values()) and any(dates.read_day_number(text, _EPOCH) for text in days):
-        raise UserError("its dates are day numbers; give the date of day 1 with --first-day")
+        raise UserError(
+            "its dates are day numbers; give the date of day 1, as in --first-day 2020-01-01"
+        )
     day_rows = [(text, (day - _EPOCH).days * DAY_US) for text, day in days.items() if day]
     create_lookup(database, "days", {"day_text": "VARCHAR", "day_us": "BIGINT"}, day_rows)
 
@@ -172,22 +174,3 @@ def _offset_us(match: re.Match[str]) -> int | None:
         return 0 if match["utc"] else None
     size_us = int(match["hours"]) * HOUR_US + int(match["minutes"] or 0) * MINUTE_US
     return -size_us if match["sign"] == "-" else size_us
-
-
-def find_zone(column: Column, comment: str | None, settings: FileSettings) -> tzinfo | None:
-    """The zone in the settings, else in the time column's name, else above the header."""
-    if settings.timezone:
-        return parse_zone(settings.timezone)
-    in_name = _ZONE_IN_NAME.search(column.name.replace("utc", "UTC"))
-    stated = in_name[0] if in_name else comment
-    if not stated:
-        return None
-    try:
-        if (match := re.fullmatch(_OFFSET, stated.upper())) and match["sign"]:
-            return parse_zone(f"{match['sign']}{match['hours']:0>2}:{match['minutes'] or '00'}")
-        return parse_zone(stated)
-    except ValueError:
-        raise UserError(
-            f"its header gives the time zone {stated!r}, which is not known; "
-            "give --timezone, such as Europe/Paris or +01:00"
-        ) from None

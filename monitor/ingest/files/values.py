@@ -1,80 +1,87 @@
-"""SQL that turns the text in the table `cells` into numbers in m/s, degrees and kW."""
+"""SQL that turns the text in the table `cells` into numbers in the engine's units."""
 
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from monitor.engine.limits import MAX_NACELLE_DEG
 from monitor.errors import UserError
-from monitor.ingest.files.columns import ANGLES, Column, Role
+from monitor.ingest.files.columns import Column, flag
 from monitor.ingest.files.database import Database, literal
 from monitor.ingest.files.settings import DecimalMark, FileSettings
-from monitor.ingest.vocabulary import units
+from monitor.ingest.files.stated import Stated
+from monitor.ingest.vocabulary.columns import QUANTITIES, word_kind
+from monitor.ingest.vocabulary.units import UNITS, own_unit, unit_setting, unit_written_as
+from monitor.ingest.vocabulary.words import word_values
 
-# Patterns for a unit in a header, in lower case and without spaces.
-_SPEED_UNITS = {
-    "m/s": r"m/?s(ec)?(\^?[-−]1|⁻¹)?|m.s-1|mps|met(er|re)s?(/|per)s(ec(ond)?)?",
-    "km/h": "km/?hr?|kph",
-    "mph": "mph|miles?(/|per)h(our)?",
-    "knots": "knots?|kts?|kn",
-}
-_ANGLE_UNITS = {
-    "degrees": "[°º˚]n?|deg(ree)?s?(_?(n|north|true))?\\.?|0-360°?|compass",
-    "radians": "rad(ian)?s?",
-}
-_POWER_UNITS = {"W": "w|watts?", "kW": "kw", "MW": "mw"}
-_NO_VALUE = ("", "-", "--", "---", "na", "n/a", "#n/a", "null", "none", "calm")
+NAN = "'NaN'::DOUBLE"
+_SCALED = re.compile(r"(0[.,]0*[1-9]|1/10+|10+'?s?|tens|tenths)\s*(?:of\s+)?(\D.*)", re.IGNORECASE)
+_SCALE_WORDS = {"tens": 10.0, "tenths": 0.1}
+_UNIT_AT_THE_END = re.compile(r"[ _](m/s|km/h|[A-Za-z]{2,7}|W)$")
 
 
-def unit_flag(role: Role) -> str:
-    return f"--{'direction' if role in ANGLES else role}-unit"
+class Measure(NamedTuple):
+    """A column's unit, and what its numbers must first be multiplied by."""
+
+    unit: str
+    scale: float = 1.0
+    is_stated: bool = True
+
+    def __str__(self) -> str:
+        unit = f"°{self.unit}" if self.unit in ("C", "F") else self.unit
+        return unit if self.scale == 1 else f"steps of {self.scale:g} {unit}"
 
 
-def stated_unit(
-    role: Role, column: Column, turbine: str | None, settings: FileSettings
-) -> str | None:
-    """The unit that the settings or the header give."""
-    given: str | None
-    match role:
-        case "speed":
-            given, patterns = settings.speed_unit, _SPEED_UNITS
-        case "power":
-            given, patterns = settings.power_unit, _POWER_UNITS
-        case "temperature":
-            return "°C"
-        case _:
-            given, patterns = settings.direction_unit, _ANGLE_UNITS
-    written = column.unit(turbine)
-    if given or not written:
-        return given
-    for unit, pattern in patterns.items():
-        if re.fullmatch(pattern, written.casefold().replace(" ", "")):
-            return unit
-    raise UserError(
-        f"the unit {written!r} of {column.name!r} is not known; give {unit_flag(role)} "
-        f"({', '.join(patterns)}), or another --{role}-column"
-    )
+def find_measure(role: str, column: Column, stated: Stated, settings: FileSettings) -> Measure:
+    """From the settings, else from what the file says of the column or of all such columns."""
+    quantity = QUANTITIES[role]
+    written = _written_unit(quantity, column)
+    if not written and len(everywhere := stated.units.get(quantity, set())) == 1:
+        (written,) = everywhere
+    scale, unit = 1.0, unit_written_as(quantity, written)
+    if not unit and (match := _SCALED.fullmatch(written)):
+        top, _, bottom = match[1].casefold().replace(",", ".").partition("/")
+        scale = _SCALE_WORDS.get(top) or float(top.rstrip("'s")) / float(bottom or 1)
+        unit = unit_written_as(quantity, match[2])
+    if quantity == "temperature" and re.fullmatch("[°º]|deg|celcius", written.casefold()):
+        written = ""
+    unit = getattr(settings, unit_setting(quantity)) or unit
+    if written and not unit:
+        raise UserError(
+            f"the unit {written!r} of {column.name!r} is not known; give "
+            f"--{unit_setting(quantity).replace('_', '-')} ({', '.join(UNITS[quantity])}), with "
+            f"--scale {role}=FACTOR if need be, or another {flag(role)}"
+        )
+    return Measure(unit or own_unit(quantity), settings.scale.get(role, scale), bool(unit))
 
 
-def default_unit(role: Role) -> str:
-    return {"speed": "m/s", "power": "kW"}.get(role, "degrees")
+def _written_unit(quantity: str, column: Column) -> str:
+    if column.meaning and QUANTITIES[column.meaning.role] == quantity:
+        return column.meaning.unit or column.unit
+    # A name that only a flag gives its role.
+    notes = [note.strip() for note in re.findall(r"[(\[]([^()\[\]]*)[)\]]", column.name)]
+    ending = _UNIT_AT_THE_END.search(column.name)
+    known = [
+        text for text in [*notes, ending[1] if ending else ""] if unit_written_as(quantity, text)
+    ]
+    unknown = [note for note in notes if note.strip("-") and not _is_label(note)]
+    return next(iter(known + unknown), column.unit)
 
 
-def factor(unit: str) -> float:
-    return (units.MPS_PER_UNIT | units.DEG_PER_UNIT | units.KW_PER_UNIT).get(unit, 1.0)
+def _is_label(note: str) -> bool:
+    return bool(word_kind(note) or re.fullmatch(r"\D*\d+ ?m?", note))
 
 
-def find_decimal_mark(database: Database, roles: Sequence[Role]) -> DecimalMark:
+def find_decimal_mark(database: Database, roles: Sequence[str]) -> DecimalMark:
     """Speeds and angles stay below 1,000, so a mark in them is the decimal one."""
 
-    def count(among: Sequence[Role], pattern: str) -> str:
+    def count(among: Sequence[str], pattern: str) -> str:
         tests = [f"regexp_matches({role}, {literal(pattern)})" for role in among]
         return f"count(*) FILTER ({' OR '.join(tests) or 'false'})"
 
     wind = [role for role in roles if role != "power"]
-    power: list[Role] = [role for role in roles if role == "power"]
-    unlike_thousands = r"\d[{0}](\d\d?|\d{{4,}})$|\d{{4}}[{0}]|^-?0[{0}]|[.,]\d+[{0}]\d+$"
+    power = [role for role in roles if role == "power"]
+    unlike_thousands = r"\d[{0}](\d\d?|\d{{4,}})(\D*)$|\d{{4}}[{0}]|^-?0[{0}]|[.,]\d+[{0}]\d+$"
     for among, pattern in ((wind, r"\d[{0}]\d"), (power, unlike_thousands)):
         counts = f"{count(among, pattern.format('.'))}, {count(among, pattern.format(','))}"
         [(points, commas)] = database.sql(f"SELECT {counts} FROM cells").fetchall()
@@ -90,38 +97,47 @@ def find_decimal_mark(database: Database, roles: Sequence[Role]) -> DecimalMark:
     return "point"
 
 
-@dataclass(frozen=True)
-class Numbers:
-    """How one file writes its numbers."""
+def written_sql(role: str, mark: DecimalMark) -> str:
+    """SQL for a cell's number as written: NaN if the cell is empty, NULL if it is no number."""
+    plain = f"TRY_CAST({role} AS DOUBLE)"
+    if mark == "comma":
+        plain = "NULL" if role == "power" else f"TRY_CAST(replace({role}, ',', '.') AS DOUBLE)"
+    # coalesce tries the dearer reading only where the cheaper ones fail.
+    return f"coalesce({plain}, if({role} IS NULL, {NAN}, NULL), {_number_sql(role, role, mark)})"
 
-    mark: DecimalMark
-    missing_values: tuple[float | str, ...]
 
-    def written(self, role: Role) -> str:
-        """SQL for the number as written: NaN if the cell has no value, NULL if it is unreadable."""
-        text: str = role
-        if role == "power":
-            thousands = "," if self.mark == "point" else "."
-            # Only a mark before exactly three digits groups thousands.
-            grouped = rf"\D*[1-9]\d?\d?([{thousands}]\d\d\d)+(\D.*)?"
-            is_grouped = f"regexp_full_match({role}, '{grouped}')"
-            text = f"if({is_grouped}, replace({role}, '{thousands}', ''), {role})"
-            text = rf"regexp_replace({text}, '(\d)[\pZ''\x{{2019}}](\d\d\d)', '\1\2', 'g')"
-        text = f"translate({text}, ',−°', '.-')"
-        text = rf"regexp_replace({text}, '^\((.*)\)$|^(.*\d)-$', '-\1\2')"
-        plain = f"TRY_CAST({role} AS DOUBLE)"
-        if self.mark == "comma":
-            plain = f"TRY_CAST(replace({role}, ',', '.') AS DOUBLE)"
-            plain = "NULL" if role == "power" else plain
-        points = " ".join(f"WHEN '{name}' THEN {deg}" for name, deg in units.COMPASS_DEG.items())
-        compass = f"CASE upper({role}) {points} END" if role == "direction" else "NULL"
-        # coalesce tries the dearer readings only where the cheaper ones fail.
-        return f"""coalesce({plain},
-            CASE WHEN {role} IS NULL OR lower({role}) IN {_NO_VALUE} THEN 'NaN'::DOUBLE END,
-            TRY_CAST({text} AS DOUBLE), {compass})"""
+def worded_sql(role: str, mark: DecimalMark) -> str:
+    """SQL for the value of a word such as "NE", or of a number with a unit of its own."""
+    quantity = QUANTITIES[role]
+    words = " ".join(
+        f"WHEN {literal(word)} THEN {double(value)}"
+        for word, value in word_values(quantity).items()
+    )
+    number = _number_sql(rf"regexp_extract({role}, '^[^\pL°˚℃℉]*\d')", role, mark)
+    ending = rf"lower(regexp_replace({role}, '^[^\pL°˚℃℉]*|\s', '', 'g'))"
+    units = [
+        (f"regexp_full_match({ending}, {literal(unit.spelling)})", unit)
+        for unit in UNITS[quantity].values()
+    ]
+    factor = " ".join(f"WHEN {test} THEN {double(unit.factor)}" for test, unit in units)
+    offset = "".join(f" + if({test}, {double(u.offset)}, 0)" for test, u in units if u.offset)
+    return f"coalesce(CASE lower({role}) {words} END, {number} * CASE {factor} END{offset})"
 
-    def is_code(self, role: Role) -> str:
-        return is_among(self.missing_values, role, f"{role}_written")
+
+def _number_sql(text: str, role: str, mark: DecimalMark) -> str:
+    if role == "power":
+        thousands = "," if mark == "point" else "."
+        # Only a mark before exactly three digits groups thousands.
+        grouped = rf"\D*[1-9]\d?\d?([{thousands}]\d\d\d)+(\D.*)?"
+        is_grouped = f"regexp_full_match({text}, '{grouped}')"
+        text = f"if({is_grouped}, replace({text}, '{thousands}', ''), {text})"
+        text = rf"regexp_replace({text}, '(\d)[\pZ''\x{{2019}}](\d\d\d)', '\1\2', 'g')"
+    text = f"translate({text}, ',−°', '.-')"
+    return rf"TRY_CAST(regexp_replace({text}, '^\((.*)\)$|^(.*\d)-$', '-\1\2') AS DOUBLE)"
+
+
+def double(number: float) -> str:
+    return f"'{number!r}'::DOUBLE"
 
 
 def is_among(choices: tuple[float | str, ...], text: str, number: str) -> str:
@@ -139,39 +155,3 @@ def is_among(choices: tuple[float | str, ...], text: str, number: str) -> str:
             else f"{number} = {value!r}"
         )
     return f"coalesce({' OR '.join(tests) or 'false'}, false)"
-
-
-def angle_sql(roles: Sequence[Role], settings: FileSettings) -> tuple[str, str | None]:
-    """SQL for the angle to watch, and for whether its parts rule the row out.
-
-    What is wrapped here is checked first: wrapping would make any code a plausible angle.
-    """
-    angles = [role for role in roles if role in ANGLES]
-    if len(angles) == 2:
-        total = "nacelle_value + vane_value"
-        outside = f"abs(nacelle_value) > {MAX_NACELLE_DEG} OR vane_value NOT BETWEEN -180 AND 360"
-        return f"fmod(fmod({total}, 360), 360)", f"({outside}) AND NOT isnan({total})"
-    angle = f"{angles[0]}_value"
-    if angles == ["direction"] and settings.direction_unit == "signed_degrees":
-        angle = f"if({angle} >= -180 AND {angle} < 0, {angle} + 360, {angle})"
-    return angle, None
-
-
-def check_looks_like_degrees(database: Database, column: Column, unit_is_stated: bool) -> None:
-    """Stop where the directions in the table `parsed` are plainly something else."""
-    [(count, negative, largest, fractional)] = database.sql("""
-        SELECT count(*), count(*) FILTER (angle_deg < -1), max(abs(angle_deg)),
-            count(*) FILTER (angle_deg <> round(angle_deg))
-        FROM parsed WHERE problem IS NULL AND angle_deg BETWEEN -180 AND 360 AND angle_deg <> 0
-        """).fetchall()
-    if count >= 3 and not unit_is_stated and largest <= 6.3 and fractional > count / 2:
-        raise UserError(
-            f"no value of {column.name!r} is above 2π, so it may be in radians; "
-            "give --direction-unit radians or --direction-unit degrees"
-        )
-    if count >= 20 and negative > count / 5:
-        raise UserError(
-            f"{negative / count:.0%} of {column.name!r} is negative, which a direction from 0 to "
-            "360 cannot be. Name it with --vane-column if it is relative to the nacelle, or with "
-            "--nacelle-column. If it runs from -180 to 180, give --direction-unit signed_degrees"
-        )

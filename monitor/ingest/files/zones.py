@@ -1,12 +1,45 @@
-"""Local times to UTC, including the hour that occurs twice when the clocks go back."""
+"""A file's zone, and its times in UTC, with the hour that occurs twice when the clocks go back."""
 
-from datetime import timedelta, tzinfo
+import re
+from datetime import UTC, timedelta, timezone, tzinfo
 
 from monitor.engine.times import DAY_US, MINUTE_US, to_datetime
+from monitor.errors import UserError
+from monitor.ingest.files.columns import Column
 from monitor.ingest.files.database import Database, create_lookup
+from monitor.ingest.vocabulary.zones import parse_zone
 
 # Clocks change on a quarter hour.
 _STEP_US = 15 * MINUTE_US
+# An offset from UTC, an abbreviation such as EST, or a name such as US/Eastern.
+_ZONE_IN_NAME = re.compile(
+    r"(UTC|GMT)(\s*[+−-]\s*\d[\d:.]*)?"
+    r"|(?<![A-Za-z])([CEW]ES?T|MES?Z|(A[CEKW]|NZ|[ABCEHIJKMP])[SD]T)\b"
+    r"|(?<=[(\[])([A-Z][a-z]{3,}|US)(/[A-Z][\w-]+)+(?=[)\]])"
+)
+_OFFSET = re.compile(
+    r"\(?(?:UTC|GMT)?(?P<sign>[+−-]?)(?P<hours>1[0-4]|0?\d)"
+    r"(?::?(?P<minutes>[0-5]\d)|(?P<fraction>[.,]\d+))?(?:H|HRS?|HOURS?)?\)?"
+)
+
+
+def find_zone(columns: list[Column], stated: str | None) -> tzinfo | None:
+    """The zone in the name or unit of the time's columns, else the one that the file states."""
+    names = " ".join(f"{column.name} ({column.unit})" for column in columns)
+    in_name = _ZONE_IN_NAME.search(names.replace("utc", "UTC"))
+    if not (text := in_name[0] if in_name else stated):
+        return None
+    if match := _OFFSET.fullmatch(text.upper().replace(" ", "")):
+        hours = float(match["hours"] + (match["fraction"] or "").replace(",", "."))
+        size = timedelta(hours=hours, minutes=int(match["minutes"] or 0))
+        return timezone(-size if match["sign"] in ("-", "−") else size) if size else UTC
+    try:
+        return parse_zone(text)
+    except ValueError:
+        raise UserError(
+            f"it gives the time zone {text!r}, which is not known; name the zone, "
+            "as in --timezone Europe/Paris or --timezone +01:00"
+        ) from None
 
 
 def _offset_us(zone: tzinfo, local_us: int, fold: int = 0) -> int:

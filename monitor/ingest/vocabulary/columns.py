@@ -1,0 +1,225 @@
+"""What the name of a column or tag says, by the table in `column_names.toml`.
+
+A name is cut into words. One run of them names the input. Others give a statistic or a unit, or say
+nothing. What is left over is the label of the sensor or turbine, which may hold a height.
+"""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from monitor.engine.inputs import INPUTS
+from monitor.ingest.vocabulary.units import unit_written_as
+
+QUANTITIES = {one.key: one.quantity for one in INPUTS}
+USUAL, VAGUE, WEAK = range(3)
+MAX_NAME_LENGTH = 200
+
+_TABLE = tomllib.loads(Path(__file__).with_name("column_names.toml").read_text("utf-8"))
+_WORDS = {kind: re.compile("|".join(each)) for kind, each in _TABLE.pop("words").items()}
+_NAMES = {
+    section: [
+        (role, rank, re.compile("|".join(ranks[word])))
+        for rank, word in enumerate(("usual", "vague", "weak"))
+        for role, ranks in roles.items()
+        if word in ranks
+    ]
+    for section, roles in _TABLE.items()
+}
+_MOST_WORDS_IN_A_RUN = 8
+# Words end where the letter case rises, and where letters meet digits.
+_WORD = re.compile(r"\d+|[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿ]+|[^\W\d_]")
+_BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
+_HEIGHT = re.compile(r"(?<![\d.])(\d{1,3}(?:[.,]\d+)?) ?([mM]|ft)(?![a-z/])")
+_CLOCK_WORDS = re.compile(r"^(utc|local)|((utc|gmt)\d*|local|unix|iso|start|end|ms|s){1,3}$")
+_GAPS = " _.:;/\\|,-()[]\0"
+
+
+class Meaning(NamedTuple):
+    # An `Input.key`.
+    role: str
+    rank: int
+    # The turbine or sensor, such as "T01" or "80mN".
+    label: str = ""
+    # Whether the label is at most a number or height after the input's name, as in `ws_10m`.
+    is_plain: bool = True
+    height_m: float | None = None
+    # As written, and not necessarily known.
+    unit: str = ""
+    is_vector: bool = False
+    # "statistic" or "other", if the column holds something else than the input itself.
+    unlike: str = ""
+
+
+def compact(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
+
+
+def without_brackets(name: str) -> str:
+    return _BRACKETS.sub("", name).strip()
+
+
+@lru_cache(maxsize=65_536)
+def role_in(section: str, name: str) -> tuple[str, int] | None:
+    """The role and rank that a whole name has in a section of the table.
+
+    >>> role_in("keys", "Timestamp_UTC (end)"), role_in("places", "Hub height [m]")
+    (('time', 0), ('height', 0))
+    """
+    text = compact(without_brackets(name[:MAX_NAME_LENGTH]))
+    for role, rank, pattern in _NAMES[section]:
+        if pattern.fullmatch(text) or (
+            role in ("time", "date") and pattern.fullmatch(_CLOCK_WORDS.sub("", text))
+        ):
+            return role, rank
+    return None
+
+
+@lru_cache(maxsize=65_536)
+def word_kind(text: str) -> str | None:
+    """Which of the table's lists of words holds this one."""
+    return next((kind for kind, each in _WORDS.items() if each.fullmatch(compact(text))), None)
+
+
+def height_in(text: str) -> float | None:
+    if match := _HEIGHT.search(text):
+        return float(match[1].replace(",", ".")) * (0.3048 if match[2] == "ft" else 1)
+    return None
+
+
+@lru_cache(maxsize=65_536)
+def meaning(name: str) -> Meaning | None:
+    """The input that a name speaks of, if any.
+
+    >>> meaning("WTG01_Ambient WindSpeed Avg.")[:3], meaning("Dir78mSStd")[:5]
+    (('speed', 0, 'WTG01'), ('direction_std', 0, '78mS', False, 78.0))
+    """
+    if len(name) > MAX_NAME_LENGTH:
+        return None
+    name = unicodedata.normalize("NFC", name)
+    outside = _BRACKETS.sub(lambda match: "\0" * len(match[0]), name)
+    if not (found := _find_input(outside)):
+        return None
+    role, rank, start, end = found
+    rest = name[:start] + "\0" * (end - start) + name[end:]
+    rest, kinds, unit = _take_words(rest, end, QUANTITIES[role])
+    rest, note = _take_notes(rest, start)
+    kinds |= {"other"} if word_kind(outside) == "other" and role != "temperature" else set()
+    # Such a short name means something else if its unit does not fit, as in `P (hPa)`.
+    is_foreign = note and not unit_written_as(QUANTITIES[role], note)
+    if is_foreign and rank >= (WEAK if role == "speed" else VAGUE):
+        return None
+
+    label = " ".join(filter(None, (piece.strip(_GAPS) for piece in re.split(r"[\0(\[]", rest))))
+    height_m = height_in(label)
+    if role == "vane" and rank == VAGUE and height_m is not None:
+        role = "direction"
+    unlike = next((kind for kind in ("other", "statistic", "spread") if kind in kinds), "")
+    if unlike == "spread" and role in ("direction", "vane"):
+        role, rank, unlike = "direction_std", rank + (role == "vane"), ""
+    is_plain = not rest[:start].strip(_GAPS) and not _HEIGHT.sub("", label).strip("0123456789 _")
+    unlike = unlike.replace("spread", "statistic")
+    return Meaning(role, rank, label, is_plain, height_m, note or unit, "vector" in kinds, unlike)
+
+
+def unlike_an_input(text: str) -> bool:
+    """Whether the text holds a word such as "Std" or "Vertical"."""
+    return not _take_words(text, len(text), "speed")[1] <= {"mean", "vector"}
+
+
+def _find_input(name: str) -> tuple[str, int, int, int] | None:
+    """The role, rank and place of the run of words that names an input best."""
+    found = []
+    for start, end in _runs(name):
+        if named := role_in("inputs", name[start:end]):
+            # `WS01_wd` is a direction.
+            stands_out = end - start > 2 or not name[end:][:1].isalnum()
+            merit = named[1] < WEAK, stands_out, -named[1], end - start
+            found.append((merit, (*named, start, end)))
+    return max(found, key=lambda each: each[0])[1] if found else None
+
+
+def _take_words(rest: str, input_end: int, quantity: str) -> tuple[str, set[str], str]:
+    """Blank out the known words and the unit. Returns what is left, their kinds and the unit."""
+    kinds, unit = set(), ""
+    heights = [range(*match.span()) for match in _HEIGHT.finditer(rest)]
+    brackets = [range(*match.span()) for match in _BRACKETS.finditer(rest)]
+    for start, end in _runs(rest):
+        text = rest[start:end]
+        if "\0" in text or rest[end:][:1].isdigit() or any(start in each for each in heights):
+            continue
+        # In `T10 min` and `ws_10_min`, the number is the turbine's.
+        if text[0].isdigit() and ("_" in text or rest[start - 1 : start].isalnum()):
+            continue
+        is_bracketed = any(start in each for each in brackets)
+        if kind := word_kind(text):
+            kinds.add(kind)
+        elif start >= input_end and not is_bracketed and (spelled := _unit(quantity, text)):
+            unit = spelled
+        else:
+            continue
+        rest = rest[:start] + "\0" * len(text) + rest[end:]
+    return rest, kinds, unit
+
+
+def _unit(quantity: str, text: str) -> str | None:
+    return next((each for each in (text, compact(text)) if unit_written_as(quantity, each)), None)
+
+
+def _take_notes(rest: str, input_start: int) -> tuple[str, str]:
+    """Blank out the brackets, but for those that name a sensor. Returns the unit among them."""
+    unit = ""
+    has_label = bool(_BRACKETS.sub("", rest).strip(_GAPS))
+    for match in _BRACKETS.finditer(rest):
+        note = match[0][1:-1].replace("\0", "").strip(" ,;").rstrip(".")
+        # Vestas numbers its columns, as in `WTG01_Ambient WindSpeed Avg. (3)`.
+        is_label = re.fullmatch(r"\d+", note) and not has_label
+        if (
+            is_label
+            or _HEIGHT.search(note)
+            or re.fullmatch(r"(?!x\d|ms-1)[A-Za-z]+[ _-]?\d+", note)
+        ):
+            continue
+        if note.strip("- ") and not note.isdigit():
+            if match.end() <= input_start:
+                continue
+            unit = unit or note
+        rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]
+    return rest.replace("°", "\0"), unit
+
+
+def _runs(name: str) -> Iterator[tuple[int, int]]:
+    """The places of all runs of words, from the left, and the longest first."""
+    words = [
+        (match.start() + start, match.start() + end)
+        for match in _WORD.finditer(name)
+        for start, end in _unglued(match[0])
+    ]
+    for index, (start, _) in enumerate(words):
+        for _, end in reversed(words[index : index + _MOST_WORDS_IN_A_RUN]):
+            yield start, end
+
+
+@lru_cache(maxsize=65_536)
+def _unglued(word: str) -> list[tuple[int, int]]:
+    """The places of the known words that make up one such as "windspeedavg"; else its own."""
+    # For each position, the fewest words that lead up to it.
+    ways: dict[int, list[tuple[int, int]]] = {0: []}
+    for end in range(2, len(word) + 1 if 4 < len(word) < 40 else 0):
+        known = [
+            [*way, (start, end)]
+            for start, way in ways.items()
+            if end - start > 1 and _is_known(word[start:end])
+        ]
+        if known:
+            ways[end] = min(known, key=len)
+    return ways.get(len(word), [(0, len(word))])
+
+
+def _is_known(word: str) -> bool:
+    is_unit = any(unit_written_as(quantity, word) for quantity in ("speed", "angle", "power"))
+    return bool(role_in("inputs", word) or word_kind(word) or is_unit)
