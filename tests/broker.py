@@ -1,4 +1,4 @@
-"""A real Mosquitto on loopback, and a client that records what it hears."""
+"""A real broker on loopback, and a client that records what it hears."""
 
 import getpass
 import json
@@ -9,12 +9,15 @@ import time
 from contextlib import ExitStack, contextmanager
 from queue import SimpleQueue
 
+import pytest
+
 from monitor.service.broker.mqtt import connected
 from monitor.service.settings import BrokerSettings
 from tests.programs import free_port, require
 
 # Mosquitto's own limit of 1,000 queued messages drops the rest of a burst.
 NO_DROPS = "max_queued_messages 0"
+EACH_BROKER = pytest.mark.parametrize("broker", ["mosquitto", "rabbitmq"], indirect=True)
 
 
 def wait_until(condition, what="the condition", timeout_s=180):
@@ -26,25 +29,21 @@ def wait_until(condition, what="the condition", timeout_s=180):
     return value
 
 
-class Mosquitto:
-    """`with Mosquitto(folder, "a config line", ...) as broker`. It can stop and start again."""
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    def __init__(self, folder, *lines, anonymous=True):
+
+class Broker:
+    """A broker's process, and its clients. It can stop and start again."""
+
+    def __init__(self, log):
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.settings = BrokerSettings(url=self.url)
-        self.log = folder / f"mosquitto-{self.port}.log"
-        self._config = folder / f"mosquitto-{self.port}.conf"
+        self.log = log
         self._process = None
         self._clients = ExitStack()
-        basics = [
-            # Started by root, it would change to a user who cannot read the test's files.
-            f"user {getpass.getuser()}",
-            f"persistence_location {folder}/",
-            f"allow_anonymous {str(anonymous).lower()}",
-            f"listener {self.port} 127.0.0.1",
-        ]
-        self._config.write_text("\n".join([*basics, *lines, ""]))
 
     def __enter__(self):
         self.start()
@@ -54,11 +53,10 @@ class Mosquitto:
         self._clients.close()
         self.stop()
 
-    def start(self):
-        command = [require("mosquitto"), "-c", self._config]
+    def _launch(self, command, **options):
         with self.log.open("ab") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log)
-        wait_until(self._is_listening, "Mosquitto to listen")
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        wait_until(self._is_listening, "the broker to listen")
 
     def stop(self):
         if self._process:
@@ -67,8 +65,7 @@ class Mosquitto:
 
     def _is_listening(self):
         assert self._process.poll() is None, self.log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        return is_listening(self.port)
 
     def listen(self, *topics):
         """A list that grows with each paho message on these topics."""
@@ -102,3 +99,23 @@ class Mosquitto:
             sent = client.publish("tests/flush", qos=1)
             sent.wait_for_publish(60)
             assert sent.is_published()
+
+
+class Mosquitto(Broker):
+    """`with Mosquitto(folder, "a config line", ...) as broker`."""
+
+    def __init__(self, folder, *lines, anonymous=True):
+        super().__init__(log=None)
+        self.log = folder / f"mosquitto-{self.port}.log"
+        self._config = folder / f"mosquitto-{self.port}.conf"
+        basics = [
+            # Started by root, it would change to a user who cannot read the test's files.
+            f"user {getpass.getuser()}",
+            f"persistence_location {folder}/",
+            f"allow_anonymous {str(anonymous).lower()}",
+            f"listener {self.port} 127.0.0.1",
+        ]
+        self._config.write_text("\n".join([*basics, *lines, ""]))
+
+    def start(self):
+        self._launch([require("mosquitto"), "-c", self._config])

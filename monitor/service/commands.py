@@ -75,6 +75,8 @@ class Commands:
         self._outbox.add(Outgoing(topics.reply(site, turbine), msgspec.json.encode(reply)))
 
     def _carry_out(self, site: str, turbine: str, action: str) -> tuple[Outcome, str]:
+        if site in self._fleet.aside:
+            return "refused", self._fleet.aside.notice(site).text
         if site not in self._fleet.sites:
             return "unknown_site", f"the monitor has no site {site!r}; see `vanewatch status`"
         step, effect = _ACTIONS[action]
@@ -82,6 +84,8 @@ class Commands:
             self._apply(step(site=site, turbine=turbine))
         except UserError as error:
             return "refused", str(error)
+        if site in self._fleet.aside:
+            return "refused", self._fleet.aside.notice(site).text
         log.info("%s/%s: %s, by the operator's command", site, turbine, effect)
         return "done", f"{site}/{turbine}: {effect}"
 

@@ -1,8 +1,8 @@
 """What the live loop does for people beside ingest: keep up the history, and notify."""
 
-from monitor.service.history.logbook import Logbook
 from monitor.service.history.upkeep import Upkeep
 from monitor.service.notify.notifier import Notifier, Recipients
+from monitor.service.storage.fleet import Fleet
 from monitor.service.storage.store import Store
 from monitor.service.throttle import Chore
 from monitor.service.web.metrics import Observed
@@ -15,14 +15,17 @@ class FollowUp:
     def __init__(
         self,
         store: Store,
-        logbook: Logbook,
+        fleet: Fleet,
         recipients: Recipients,
         history_days: int,
         observed: Observed,
     ) -> None:
         self._observed = observed
+        logbook = fleet.logbook
         self._notifier = Notifier(store, logbook, recipients)
-        upkeep = Upkeep(store, logbook, observed.sites, observed.arrived_s, history_days)
+        upkeep = Upkeep(
+            store, logbook, observed.sites, observed.arrived_s, history_days, fleet.guarded
+        )
         self._upkeep = Chore(upkeep.do_a_piece, share=0.02, rest_s=0.1)
         observed.logbook = logbook
 

@@ -10,15 +10,25 @@ from typing import Any
 import msgspec
 
 from monitor.engine.results import Output, Refused
-from monitor.engine.samples import Refusal, Sample
+from monitor.engine.samples import Sample
 from monitor.engine.times import SECOND_US, rfc3339
-from monitor.ingest.payloads.decoded import REASONS, Blank, Decoded, quote, refusal_advice
+from monitor.ingest.payloads.decoded import (
+    MAX_PAYLOAD_BYTES,
+    REASONS,
+    Blank,
+    Decoded,
+    Reason,
+    quote,
+    refusal_advice,
+)
 from monitor.ingest.payloads.decoder import Decoder
 from monitor.service.broker import topics
 from monitor.service.broker.inbox import Received
 from monitor.service.commands import BadCommandError, Commands
 from monitor.service.interleaving import Interleaver
+from monitor.service.losses import Losses
 from monitor.service.rejections import Rejections
+from monitor.service.room import SITES, Limit, Room
 from monitor.service.settings import ServiceSettings
 from monitor.service.storage.fleet import Fleet
 from monitor.service.storage.journal import Feed, Step, Tick
@@ -28,8 +38,6 @@ from monitor.service.web.metrics import Observed
 
 log = logging.getLogger(__name__)
 
-_TOO_MANY_SITES = "too_many_sites"
-_TOO_MANY_TURBINES = Refusal.TOO_MANY_TURBINES.name.lower()
 _BAD_COMMAND = "bad_command"
 
 
@@ -44,14 +52,16 @@ class Intake:
         decoder: Decoder,
         settings: ServiceSettings,
         observed: Observed,
+        losses: Losses,
     ) -> None:
         # Messages to send at QoS 0 after the commit, as (topic, payload).
         self.transient: list[tuple[str, bytes]] = []
         self.rejections = Rejections(observed.rejected)
+        self._losses = losses
         self._store = store
         self._fleet = fleet
         self._decoder = decoder
-        self._settings = settings
+        self._room = Room(fleet, settings, observed.detection, self._apply, self._refuse_over_limit)
         self._own_sites = frozenset(settings.sites)
         self._observed = observed
         self._commands = Commands(store, outbox, fleet, self._apply, settings.instance)
@@ -59,7 +69,7 @@ class Intake:
         # Decoded and not yet fed to the engine, with the topic of each message.
         self._waiting: list[tuple[str, list[Sample]]] = []
         self._arrived_at_s: dict[str, float] = {}
-        observed.rejected.update(dict.fromkeys((*REASONS, _TOO_MANY_SITES, _BAD_COMMAND), 0))
+        observed.rejected.update(dict.fromkeys((*REASONS, SITES.reason, _BAD_COMMAND), 0))
         decoder.restore({str(key): value for key, value in store.items(Shelf.DECODER, bytes)})
 
     def process(self, messages: list[Received]) -> None:
@@ -68,6 +78,10 @@ class Intake:
             topic = message.topic
             if topic.startswith((topics.ROOT, topics.BROKER_DROPPED)):
                 self._handle_own(message)
+            elif message.oversized or len(message.payload) > MAX_PAYLOAD_BYTES:
+                self._observed.messages += 1
+                self._reject(Reason.TOO_LARGE.value, topic, "send smaller batches")
+                self._losses.oversized(topic)
             else:
                 self._observed.messages += 1
                 self._collect(
@@ -80,11 +94,10 @@ class Intake:
         self._collect("", self._decoder.tick(time.time_ns() // 1000))
         self._queue("", self._interleaver.release_quiet(connected_at_s, level_at_s))
         self._feed_waiting()
-        for name in self._fleet.sites:
+        for name in list(self._fleet.sites):
             quiet_s = level_at_s - max(connected_at_s, self._arrived_at_s.get(name, 0.0))
             if quiet_s >= self._observed.detection.silent_after_s:
                 self._apply(Tick(site=name, quiet_us=int(quiet_s * SECOND_US)))
-        self.rejections.check(level_at_s - connected_at_s)
         self._finish()
 
     def release_held(self) -> None:
@@ -102,16 +115,7 @@ class Intake:
                 self._reject(_BAD_COMMAND, message.topic, str(error))
         elif message.topic == topics.BROKER_DROPPED:
             with suppress(ValueError):
-                self._note_dropped(int(message.payload[:20]))
-
-    def _note_dropped(self, count: int) -> None:
-        before, self._observed.broker_dropped = self._observed.broker_dropped, count
-        if count > (before or 0):
-            log.warning(
-                "the broker has dropped %d messages since it started, for this or another client; "
-                "raise its queue limit (max_queued_messages in Mosquitto)",
-                count,
-            )
+                self._losses.broker_dropped(int(message.payload[:20]))
 
     def _collect(self, topic: str, decoded: Decoded) -> None:
         if decoded.samples:
@@ -156,30 +160,14 @@ class Intake:
         if self._own_sites and name not in self._own_sites:
             self.rejections.pass_over("", f"the site {quote(name)} is not among service.sites")
             return []
-        site = self._fleet.sites.get(name)
-        if site is None and len(self._fleet.sites) >= self._settings.max_sites:
-            for sample in samples:
-                self._refuse_over_limit(sample, _TOO_MANY_SITES, "max_sites")
-            return []
-        room = self._settings.max_turbines - self._fleet.turbine_count
-        if room >= len(samples):
-            return samples
-        known = set(site.turbines if site else ())
-        most = len(known) + room
-        admitted = []
-        for sample in samples:
-            if len(known) < most:
-                known.add(sample.turbine)
-            if sample.turbine in known:
-                admitted.append(sample)
-            else:
-                self._refuse_over_limit(sample, _TOO_MANY_TURBINES, "max_turbines")
-        return admitted
+        return samples if name in self._fleet.aside else self._room.admit(name, samples)
 
-    def _refuse_over_limit(self, sample: Sample, reason: str, setting: str) -> None:
+    def _refuse_over_limit(self, sample: Sample, limit: Limit) -> None:
         place = f"{quote(sample.site)}/{quote(sample.turbine)}"
-        cause = f"no room for {place}; retire turbines or raise service.{setting}"
-        self.rejections.reject(reason, lambda: (self._topic_of(sample.site, sample.turbine), cause))
+        cause = f"no room for {place}; retire turbines or raise {limit.setting}"
+        self.rejections.reject(
+            limit.reason, lambda: (self._topic_of(sample.site, sample.turbine), cause)
+        )
 
     def _feed(self, feed: Feed) -> None:
         output = self._apply(feed)

@@ -13,12 +13,14 @@ import time
 
 from monitor.ingest.payloads.decoder import Decoder
 from monitor.service.broker import topics
-from monitor.service.broker.connection import PING_EVERY_S, Connection
+from monitor.service.broker.connection import Connection
 from monitor.service.broker.inbox import Received
 from monitor.service.broker.link import Link
 from monitor.service.broker.sender import Sender
+from monitor.service.cadence import LINGER_S, Cadence
 from monitor.service.follow_up import FollowUp
 from monitor.service.intake import Intake
+from monitor.service.losses import Losses
 from monitor.service.notify.notifier import Recipients
 from monitor.service.settings import ServiceSettings
 from monitor.service.storage.fleet import Fleet
@@ -30,14 +32,12 @@ from monitor.service.web.metrics import Observed
 log = logging.getLogger(__name__)
 
 IDLE_S = 0.2
-# A commit waits this long for company, unless it has as many messages as an untuned Mosquitto
-# lets an MQTT 3.1.1 client leave unacknowledged.
-LINGER_S = 0.01
-FULL_WINDOW = 20
 BATCH_BYTES = 256 * 1024
 CHORE_SLICE_S = 0.02
 RETRY_WRITE_S = 1.0
-# The broker is pinged every second, so this long a silence means that data cannot flow.
+# So many commits in a second show that a narrow window is draining a queue.
+BUSY_COMMITS_PER_S = 20
+# An answer that is owed for this long means that data cannot flow.
 UNRESPONSIVE_S = 10.0
 DRAIN_S = 3.0
 FAREWELL_S = 2.0
@@ -52,6 +52,7 @@ class Live:
         settings: ServiceSettings,
         observed: Observed,
         recipients: Recipients,
+        losses: Losses,
     ) -> None:
         """Recovers the stored state, which may take a while."""
         self._store = store
@@ -62,40 +63,61 @@ class Live:
         self._sender = Sender(self._outbox)
         self._fleet = Fleet(store, self._outbox, observed.detection)
         self._fleet.load(only=frozenset(settings.sites))
-        self._intake = Intake(store, self._outbox, self._fleet, decoder, settings, observed)
+        self._intake = Intake(store, self._outbox, self._fleet, decoder, settings, observed, losses)
+        self._losses = losses
+        self._cadence = Cadence()
+        self._commits_this_second = 0
         # Only making a snapshot is timed, and its commit takes several times as long.
         self._saving = Chore(self._fleet.save_if_due, share=0.1)
         self._refreshing = Chore(self._fleet.refresh_a_status, share=0.03, rest_s=IDLE_S)
         self._write_retries = Throttle(RETRY_WRITE_S)
-        self._sizing = Throttle(every_s=1)
+        self._each_second = Throttle(every_s=1)
         self._unacknowledged: list[Received] = []
         self._greeted: Connection | None = None
         self._sites_to_announce: list[str] = []
         self._time_passed_to_s = -math.inf
         observed.sites = self._fleet.sites
-        logbook = self._fleet.logbook
-        self._follow_up = FollowUp(store, logbook, recipients, settings.history_days, observed)
+        self._follow_up = FollowUp(store, self._fleet, recipients, settings.history_days, observed)
         observed.loaded = True
         log.info("state %s: %d turbines", store.path.parent, self._fleet.turbine_count)
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            self._receive()
-            self._work()
+            self._turn()
         self._drain()
 
-    def _receive(self) -> None:
-        link, inbox = self._link, self._link.inbox
-        link.poll(0.0 if len(inbox) and not self._observed.unhealthy else IDLE_S)
-        deadline_s = time.monotonic() + LINGER_S
-        while 0 < len(inbox) < FULL_WINDOW and link.ready:
-            if (left_s := deadline_s - time.monotonic()) <= 0:
-                break
-            link.ready.hurry_sender()
-            link.poll(left_s)
+    def _turn(self, *, linger: bool = True) -> None:
+        if self._receive(linger):
+            self._work()
+        elif not self._observed.unhealthy and (connection := self._link.ready):
+            self._publish(connection)
+        self._show()
+
+    def _receive(self, linger: bool) -> bool:
+        """Read for a moment. False if what has arrived should wait for more."""
+        link = self._link
+        if self._observed.unhealthy or not len(link.inbox):
+            link.poll(IDLE_S)
+        else:
+            link.poll(0.0)
+        end_s = time.monotonic() + IDLE_S
+        while linger and (connection := link.ready) and (wait_s := self._wait_s(connection)):
+            if (left_s := end_s - time.monotonic()) <= 0 or connection.answers:
+                return False
+            connection.hurry_sender()
+            link.poll(min(wait_s, left_s))
+        return True
+
+    def _wait_s(self, connection: Connection) -> float:
+        inbox = self._link.inbox
+        if not len(inbox) or inbox.size_bytes >= BATCH_BYTES or connection.has_command:
+            return 0.0
+        # QoS 0 messages take no place in the window.
+        return self._cadence.wait_s(connection.unacknowledged or len(inbox), time.monotonic())
 
     def _work(self) -> None:
         if not self._observed.unhealthy:
+            self._note_arrivals()
             self._unacknowledged = self._link.inbox.take(BATCH_BYTES)
             with self._observed.lock:
                 self._intake.process(self._unacknowledged)
@@ -103,13 +125,19 @@ class Live:
                 self._follow_up.before_commit()
         if self._commit() and (connection := self._link.ready):
             self._publish(connection)
-        self._show()
+
+    def _note_arrivals(self) -> None:
+        while self._link.arrivals:
+            self._losses.connected(self._link.arrivals.pop(0))
 
     def _look_after_sites(self) -> None:
-        connection, level_at_s = self._link.ready, self._link.inbox.level_at_s
-        if connection and connection.subscribed_at_s and level_at_s > self._time_passed_to_s:
-            self._time_passed_to_s = level_at_s
-            self._intake.pass_time(connection.subscribed_at_s, level_at_s)
+        if (connection := self._link.ready) and connection.subscribed_at_s:
+            level_at_s = connection.progress.level_at_s
+            if level_at_s > self._time_passed_to_s:
+                self._time_passed_to_s = level_at_s
+                self._intake.pass_time(connection.subscribed_at_s, level_at_s)
+            self._intake.rejections.check(time.monotonic() - connection.subscribed_at_s)
+            self._losses.still_connected()
         # A few at a time, so that a fleet's worth of states does not queue ahead of an alert.
         if self._sites_to_announce and not self._outbox.has_unsent:
             self._fleet.announce_states(self._sites_to_announce.pop())
@@ -130,8 +158,11 @@ class Live:
         if observed.unhealthy:
             log.info("the state can be written again")
             observed.unhealthy = ""
-        self._link.acknowledge(self._unacknowledged)
-        self._unacknowledged = []
+        if self._unacknowledged:
+            self._link.acknowledge(self._unacknowledged)
+            self._unacknowledged = []
+            self._cadence.committed(time.monotonic())
+            self._commits_this_second += 1
         self._follow_up.after_commit()
         return True
 
@@ -155,30 +186,33 @@ class Live:
         if connection is None:
             observed.unready, observed.lag_s = link.problem, None
         else:
-            answers = now_s - connection.heard_at_s < UNRESPONSIVE_S
+            answers = connection.silent_s < UNRESPONSIVE_S
             observed.unready = "" if answers else "the broker does not answer"
-            level_at_s = max(link.inbox.level_at_s, connection.subscribed_at_s or 0.0)
-            observed.lag_s = max(0.0, now_s - level_at_s - PING_EVERY_S - IDLE_S)
-        if self._sizing.allows():
+            observed.lag_s = max(0.0, connection.progress.lag_s(now_s) - LINGER_S)
+        if self._each_second.allows():
             observed.state_bytes = self._store.size_bytes()
+            if self._commits_this_second >= BUSY_COMMITS_PER_S or (observed.lag_s or 0) > LINGER_S:
+                self._losses.queue_was_long()
+            self._commits_this_second = 0
+            for name in self._fleet.aside.faults:
+                observed.notices.post(self._fleet.aside.notice(name))
 
     def _drain(self) -> None:
         """Finish what was sent before the stop, for a few seconds at most, and save every site."""
         link, observed = self._link, self._observed
         stopped_at_s = time.monotonic()
         if link.ready:
-            link.ready.ping()
+            link.ready.check_level()
         while link.ready and not observed.unhealthy and time.monotonic() < stopped_at_s + DRAIN_S:
-            if link.inbox.level_at_s >= stopped_at_s and not link.ready.in_flight:
+            if link.ready.progress.level_at_s >= stopped_at_s and not link.ready.in_flight:
                 break
-            self._receive()
-            self._work()
+            self._turn(linger=False)
         observed.unready = "stopping"
         # A QoS 0 message that has been read will not come again.
         while len(link.inbox) and not observed.unhealthy:
             self._work()
         # With more waiting at the broker, the next start finishes the round.
-        if link.inbox.level_at_s >= stopped_at_s and not observed.unhealthy:
+        if link.ready and link.ready.progress.level_at_s >= stopped_at_s and not observed.unhealthy:
             with observed.lock:
                 self._intake.release_held()
             self._work()

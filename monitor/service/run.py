@@ -1,9 +1,11 @@
 """Start the live monitor, in the order that loses least."""
 
 import gc
+import hashlib
 import logging
-import secrets
+import socket
 import threading
+import uuid
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -19,6 +21,7 @@ from monitor.ingest.vocabulary.names import to_topic_level
 from monitor.service.broker import mqtt, topics
 from monitor.service.broker.connection import Session
 from monitor.service.broker.link import Link
+from monitor.service.losses import Losses
 from monitor.service.notify.notifier import Recipients
 from monitor.service.notify.settings import NotifySettings
 from monitor.service.settings import BrokerSettings, ServiceSettings
@@ -27,6 +30,10 @@ from monitor.service.web import server as http
 from monitor.service.web.metrics import Observed
 
 log = logging.getLogger(__name__)
+
+# AWS IoT charges for more than one ping in this time.
+CHECK_EVERY_S = 30.0
+CHECK_TAGS_EVERY_S = 1.0
 
 
 def run(
@@ -52,15 +59,23 @@ def run(
         if on_serving:
             on_serving(server.url, observed)
         subscriptions = own_subscriptions(sources, service.sites)
-        with closing(Link(broker, _session(store, broker, service, subscriptions))) as link:
+        check_every_s = _check_every_s(sources, detection)
+        session = _session(store, broker, service, subscriptions, check_every_s)
+        losses = Losses(store, observed)
+        with closing(Link(broker, session)) as link:
             # Subscribe first: the broker keeps nothing for a monitor that it has never seen.
+            link.await_first_answer()
+            # The broker tells of a lost session only once, so that is stored before the long load.
+            while link.arrivals:
+                losses.connected(link.arrivals.pop(0))
+            store.commit()
             with link.polled_in_background():
                 from monitor.engine.site import warm_up
                 from monitor.service.live import Live
 
                 log.info("loading the engine; its first start compiles it, which takes a while")
                 warm_up()
-                live = Live(store, link, decoder, service, observed, recipients)
+                live = Live(store, link, decoder, service, observed, recipients, losses)
             # The collector would otherwise pause ingest to walk the compiler's many objects.
             gc.collect()
             gc.freeze()
@@ -85,14 +100,31 @@ def own_subscriptions(sources: Sequence[SourceSettings], sites: Sequence[str]) -
     return patterns.without_overlap(wanted)
 
 
+def _check_every_s(sources: Sequence[SourceSettings], detection: DetectionSettings) -> float:
+    """A wait for the rest of a sample's tags, or for a quiet site, ends only at such a check."""
+    if any(source.tags or source.is_sparkplug for source in sources):
+        return CHECK_TAGS_EVERY_S
+    return min(CHECK_EVERY_S, max(1.0, detection.silent_after_s / 10))
+
+
+def _new_client_id(store: Store) -> str:
+    """A fresh state in the place of an old one takes over its session, and leaves none behind."""
+    place = f"{uuid.getnode()} {socket.gethostname()} {store.path.resolve()!a}"
+    # Every broker must take 23 letters and digits.
+    return f"vanewatch{hashlib.sha256(place.encode()).hexdigest()[:14]}"
+
+
 def _session(
-    store: Store, broker: BrokerSettings, service: ServiceSettings, subscriptions: list[str]
+    store: Store,
+    broker: BrokerSettings,
+    service: ServiceSettings,
+    subscriptions: list[str],
+    check_every_s: float,
 ) -> Session:
     """The session's name and subscriptions, which are stored before the broker learns them."""
     client_id = store.get(Shelf.FACTS, "client_id", str)
     if client_id is None:
-        # Every broker must take 23 letters and digits.
-        client_id = f"vanewatch{secrets.token_hex(7)}"
+        client_id = _new_client_id(store)
         store.put(Shelf.FACTS, "client_id", client_id)
     known = store.get(Shelf.FACTS, "subscriptions", list[str]) or []
     if new := [topic for topic in subscriptions if topic not in known]:
@@ -103,4 +135,5 @@ def _session(
         topics.status(service.instance),
         subscriptions,
         former_topics=[topic for topic in known if topic not in subscriptions],
+        check_every_s=check_every_s,
     )

@@ -3,15 +3,16 @@
 import os
 import re
 import socket
+import string
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Meta, Struct
 
 from monitor.ingest.vocabulary.names import name_problem
 
-_DEFAULT_PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883}
+_DEFAULT_PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883, "ws": 80, "wss": 443}
 
 
 class BrokerAddress(NamedTuple):
@@ -19,10 +20,17 @@ class BrokerAddress(NamedTuple):
     port: int
     tls: bool
     username: str
+    # Empty for plain MQTT. It may have a query, which may hold a secret.
+    websocket_path: str = ""
+
+    @property
+    def netloc(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host.encode("idna").decode()
+        return f"{host}:{self.port}"
 
     def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+        scheme = ("ws" if self.websocket_path else "mqtt") + ("s" if self.tls else "")
+        return f"{scheme}://{self.netloc}{self.websocket_path.partition('?')[0]}"
 
 
 def parse_broker_url(url: str) -> BrokerAddress:
@@ -30,8 +38,13 @@ def parse_broker_url(url: str) -> BrokerAddress:
 
     >>> str(parse_broker_url("plant.example"))
     'mqtt://plant.example:1883'
+    >>> str(parse_broker_url("wss://plant.example"))
+    'wss://plant.example:443/mqtt'
     """
-    expected = "the broker's url must look like mqtt://HOST:PORT or mqtts://HOST:PORT"
+    expected = (
+        "the broker's url must look like mqtt://HOST:PORT or mqtts://HOST:PORT, "
+        "or ws://HOST:PORT/PATH or wss://HOST:PORT/PATH"
+    )
     try:
         parts = urlsplit(url.strip() if "://" in url else f"mqtt://{url.strip()}")
         port = parts.port
@@ -45,13 +58,17 @@ def parse_broker_url(url: str) -> BrokerAddress:
         )
     if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or port == 0:
         raise ValueError(expected)
-    if parts.path.strip("/") or parts.query or parts.fragment:
+    path = ""
+    if parts.scheme in ("ws", "wss"):
+        path = (parts.path or "/mqtt") + (f"?{parts.query}" if parts.query else "")
+    if parts.fragment or (not path and (parts.path.strip("/") or parts.query)):
         raise ValueError(expected)
     return BrokerAddress(
         parts.hostname,
         port or _DEFAULT_PORTS[parts.scheme],
-        tls=parts.scheme in ("mqtts", "ssl"),
+        tls=parts.scheme in ("mqtts", "ssl", "wss"),
         username=unquote(parts.username or ""),
+        websocket_path=quote(path, safe=string.punctuation),
     )
 
 
@@ -68,7 +85,7 @@ def parse_listen(listen: str) -> tuple[str, int]:
 
 
 class BrokerSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    # mqtts:// is TLS, always with the broker's certificate and name verified.
+    # mqtts:// and wss:// are TLS, always with the broker's certificate and name verified.
     url: str = "mqtt://127.0.0.1:1883"
     # "auto" tries MQTT 5, which lets a burst wait here and not in the broker's short queue.
     protocol: Literal["auto", "3.1.1", "5"] = "auto"
@@ -84,6 +101,8 @@ class BrokerSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     # For brokers that prescribe one. Otherwise `run` makes one and keeps it with its state.
     client_id: str = ""
     keepalive_s: Annotated[int, Meta(ge=5, le=65_535)] = 30
+    # How long the broker is asked to keep the queue of a monitor that is away. MQTT 5 only.
+    session_expiry_s: Annotated[int, Meta(ge=1, le=0xFFFF_FFFF)] = 30 * 86_400
     # Read the broker's count of dropped messages. Some hosted brokers forbid $SYS topics.
     watch_dropped: bool = True
 
@@ -94,7 +113,7 @@ class BrokerSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if (self.password or self.password_file) and not (self.username or address.username):
             raise ValueError("a password needs a username")
         if (self.ca_file or self.cert_file) and not address.tls:
-            raise ValueError("ca_file and cert_file need a url that starts with mqtts://")
+            raise ValueError("ca_file and cert_file need a url that starts with mqtts:// or wss://")
         if self.key_file and not self.cert_file:
             raise ValueError("key_file needs cert_file")
 

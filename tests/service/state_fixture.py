@@ -17,6 +17,7 @@ from monitor.ingest.payloads.decoder import Decoder
 from monitor.ingest.payloads.settings import SourceSettings, Tags
 from monitor.service.broker.inbox import Received
 from monitor.service.intake import Intake
+from monitor.service.losses import Losses
 from monitor.service.settings import ServiceSettings
 from monitor.service.storage.fleet import Fleet
 from monitor.service.storage.journal import Feed, Tick
@@ -55,7 +56,9 @@ def assemble(store):
     outbox, settings = Outbox(store), DetectionSettings()
     fleet = Fleet(store, outbox, settings)
     fleet.load()
-    intake = Intake(store, outbox, fleet, Decoder(SOURCES), ServiceSettings(), Observed(settings))
+    observed, decoder = Observed(settings), Decoder(SOURCES)
+    losses = Losses(store, observed)
+    intake = Intake(store, outbox, fleet, decoder, ServiceSettings(), observed, losses)
     return outbox, fleet, intake
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from monitor.service.settings import BrokerSettings
 from tests.broker import NO_DROPS, Mosquitto, wait_until
-from tests.programs import require
+from tests.programs import free_port, require
+from tests.rabbitmq import RabbitMQ
 from tests.service.plant import distinct_alerts, expected_alerts, faulty_plant, messages
 from tests.service.running import Running, vanewatch
 
@@ -80,7 +81,8 @@ def keys(tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
     (folder / "empty.cnf").touch()
     signed = ["-CA", "ca.pem", "-CAkey", "ca.key"]
-    authority = ["-addext", "basicConstraints=critical,CA:TRUE", "-addext", "keyUsage=keyCertSign"]
+    # As in Mosquitto's manual it has no key usage, which strict checks would refuse.
+    authority = ["-addext", "basicConstraints=critical,CA:TRUE"]
     for name, extra in {
         "ca": authority,
         "server": [*signed, "-addext", "subjectAltName=IP:127.0.0.1"],
@@ -118,6 +120,23 @@ def test_data_flows_over_tls_with_a_client_certificate(tmp_path, keys, secured):
     with Running(tmp_path, secured, config=broker_table(tls_files(keys))) as monitor:
         secured.publish(messages(samples))
         monitor.wait_for_samples(len(samples))
+
+
+def test_data_and_commands_flow_over_a_secure_websocket(tmp_path, keys):
+    port, samples = free_port(), faulty_plant()[:500]
+    lines = ["web_mqtt.ssl.ip = 127.0.0.1", f"web_mqtt.ssl.port = {port}"]
+    lines += [f"web_mqtt.ssl.certfile = {keys}/server.pem"]
+    lines += [f"web_mqtt.ssl.keyfile = {keys}/server.key"]
+    secure = SimpleNamespace(url=f"wss://127.0.0.1:{port}/ws")
+    with RabbitMQ(tmp_path, *lines) as broker:
+        with Running(
+            tmp_path, secure, config=broker_table({"ca_file": keys / "ca.pem"})
+        ) as monitor:
+            broker.publish(messages(samples))
+            monitor.wait_for_samples(len(samples))
+            flags = ["--broker", secure.url, "--config", monitor.config]
+            assert vanewatch("retire", "hill", "T01", *flags).returncode == 0
+        assert "is not trusted" in refusal(tmp_path, secure)
 
 
 def test_the_brokers_certificate_and_name_are_verified(tmp_path, keys, secured):

@@ -12,6 +12,7 @@ from monitor.engine.settings import DetectionSettings
 from monitor.errors import UserError
 from monitor.service.web import pacing as http_pacing
 from monitor.service.web import server as http
+from monitor.service.web.listener import MAX_CONNECTIONS
 from monitor.service.web.metrics import Observed
 from monitor.service.web.pacing import Shared, copy_sites, paced
 from tests.broker import wait_until
@@ -73,26 +74,51 @@ def test_it_is_read_only(server):
 
 
 def test_a_fault_in_rendering_is_logged_and_the_next_request_works(server, observed, caplog):
-    observed.sites = {"moor": object()}
+    observed.sites = None
     assert ask(server, "/metrics")[0] == 500
     assert "cannot answer" in caplog.text
     observed.sites = {}
     assert ask(server, "/metrics")[0] == 200
 
 
-def test_idle_connections_are_bounded_and_then_closed(observed, monkeypatch):
-    monkeypatch.setattr(http, "MAX_CONNECTIONS", 2)
-    with http.serve("127.0.0.1", 0, observed) as server, ExitStack() as sockets:
-        monkeypatch.setattr(server.RequestHandlerClass, "timeout", 3)
-        first, second, third = (
-            sockets.enter_context(socket.create_connection(server.server_address, 60))
-            for _ in range(3)
-        )
+def test_a_site_that_cannot_be_shown_is_named_and_hides_no_other(observed, caplog):
+    observed.sites = {"dale": 1, "moor": 0, "vale": 2}
+    assert copy_sites(observed, lambda site: 2 / site) == [2, 1]
+    assert [(one.kind, one.site) for one in observed.notices.current()] == [
+        ("site_not_shown", "moor")
+    ]
+    assert "ZeroDivisionError" in caplog.text
+
+
+def crowd(server, sockets, count, request):
+    clients = []
+    for _ in range(count):
+        clients.append(sockets.enter_context(socket.create_connection(server.server_address, 60)))
+        clients[-1].sendall(request)
+    return clients
+
+
+def test_slow_clients_give_way_to_a_health_check(server, monkeypatch):
+    monkeypatch.setattr(server.RequestHandlerClass, "timeout", None)
+    with ExitStack() as sockets:
+        slow = crowd(server, sockets, 3 * MAX_CONNECTIONS, b"GET / HTTP/1.1\r\nX-Slow: ")
+        assert ask(server, "/healthz")[0] == ask(server, "/metrics")[0] == 200
         with suppress(ConnectionError):
-            third.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
-            assert third.recv(100) == b""
-        assert first.recv(100) == second.recv(100) == b""
+            slow[0].makefile("rb").read()  # it ends, as the oldest was closed
+
+
+def test_requests_that_wait_for_the_engine_leave_room_for_a_health_check(server, observed):
+    threads = threading.active_count()
+    with ExitStack() as sockets, observed.lock:
+        crowd(server, sockets, 3 * MAX_CONNECTIONS, b"GET /metrics HTTP/1.0\r\n\r\n")
         assert ask(server, "/healthz")[0] == 200
+        wait_until(lambda: threading.active_count() <= threads + http.MAX_WAITING)
+
+
+def test_an_idle_connection_is_closed(server, monkeypatch):
+    monkeypatch.setattr(server.RequestHandlerClass, "timeout", 0.1)
+    with socket.create_connection(server.server_address, 60) as idle:
+        assert idle.recv(100) == b""
 
 
 def test_a_port_in_use_is_named(server, observed):

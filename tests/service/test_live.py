@@ -1,4 +1,4 @@
-"""`vanewatch run` against a real Mosquitto."""
+"""`vanewatch run` against real brokers."""
 
 import json
 
@@ -11,7 +11,7 @@ from monitor.data import EXCERPT
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import rfc3339
 from monitor.service.broker.mqtt import connected
-from tests.broker import Mosquitto, wait_until
+from tests.broker import EACH_BROKER, Mosquitto, wait_until
 from tests.farm import make_farm, payload
 from tests.service.excerpt import excerpt_messages
 from tests.service.plant import (
@@ -42,6 +42,7 @@ def replayed_excerpt():
     return alerts
 
 
+@EACH_BROKER
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])
 def test_live_and_replay_give_the_same_alerts_on_the_excerpt(
     tmp_path, broker, replayed_excerpt, protocol
@@ -115,18 +116,6 @@ def test_a_burst_is_not_dropped_by_an_untuned_mosquitto(tmp_path):
             broker.publish(messages(samples))
         catch_up(broker)
         assert monitor.samples() == len(samples) > 10_000
-
-
-def test_the_brokers_dropped_messages_are_exported(tmp_path):
-    with (
-        Mosquitto(tmp_path, "max_queued_messages 10", "sys_interval 1") as broker,
-        Running(tmp_path, broker) as monitor,
-    ):
-        monitor.stop()
-        broker.publish(messages(faulty_plant()[:100]))
-        monitor.start()
-        monitor.wait_until(lambda: monitor.metric("vanewatch_broker_dropped_messages_total"))
-        assert "max_queued_messages" in monitor.log
 
 
 def test_bad_messages_are_counted_by_reason_and_harm_no_other(tmp_path, broker):
@@ -235,6 +224,7 @@ def test_a_name_stays_in_its_topic_level_and_own_output_is_not_read(tmp_path, br
         assert "a/#/+[red]" in vanewatch("status", "--state", monitor.state).stdout
 
 
+@EACH_BROKER
 def test_a_quiet_site_is_one_alert_that_its_data_resolves(tmp_path, broker):
     config = "[detection]\nsilent_after_s = 1\nsilent_after_periods = 2"
     samples = make_farm(days=0.001, period_s=0.5).samples()
@@ -265,6 +255,7 @@ def test_a_state_trained_by_replay_starts_warm(tmp_path, broker):
         assert monitor.samples() == len(samples)
 
 
+@EACH_BROKER
 def test_two_instances_give_the_alerts_of_one(tmp_path, broker):
     samples = in_time_order(faulty_plant("hill"), faulty_plant("dale", seed=1))
     expected = expected_alerts(samples, DetectionSettings())
@@ -313,6 +304,7 @@ def test_a_second_monitor_on_one_state_is_refused(tmp_path, broker):
         assert monitor.metric("vanewatch_broker_connections_total") == 1
 
 
+@EACH_BROKER
 def test_a_topic_of_earlier_settings_is_no_longer_received(tmp_path, broker):
     with Running(tmp_path, broker) as monitor:
         monitor.stop()

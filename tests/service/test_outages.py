@@ -1,4 +1,4 @@
-"""Crashes, broker outages, network faults and a full disk, against a real Mosquitto."""
+"""Crashes, broker outages, network faults and a full disk, against real brokers."""
 
 import json
 import resource
@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.broker import NO_DROPS, Mosquitto, wait_until
+from tests.broker import EACH_BROKER, NO_DROPS, Mosquitto, wait_until
 from tests.farm import make_farm
+from tests.rabbitmq import RabbitMQ
 from tests.service.plant import (
     catch_up,
     distinct_alerts,
@@ -42,6 +43,7 @@ def interrupt_under_load(monitor, broker, samples, interrupt, times):
             sending.result()
 
 
+@EACH_BROKER
 @PROTOCOLS
 def test_repeated_kills_under_load_lose_and_repeat_nothing(tmp_path, broker, protocol):
     samples = in_time_order(*(faulty_plant(f"site{seed}", seed=seed) for seed in range(3)))
@@ -57,6 +59,7 @@ def test_repeated_kills_under_load_lose_and_repeat_nothing(tmp_path, broker, pro
     assert b"offline" in [one.payload for one in presence]
 
 
+@EACH_BROKER
 @PROTOCOLS
 def test_cut_connections_lose_and_repeat_nothing(tmp_path, broker, protocol):
     samples, heard = faulty_plant(), broker.listen("vanewatch/alerts/#")
@@ -67,6 +70,7 @@ def test_cut_connections_lose_and_repeat_nothing(tmp_path, broker, protocol):
         assert monitor.metric("vanewatch_broker_connections_total") > 1
 
 
+@EACH_BROKER
 def test_sigterm_drains_and_the_next_start_goes_on(tmp_path, broker):
     samples, heard = faulty_plant(), broker.listen("vanewatch/alerts/#")
     with Running(tmp_path, broker) as monitor:
@@ -83,9 +87,12 @@ def test_sigterm_drains_and_the_next_start_goes_on(tmp_path, broker):
         assert monitor.metric("vanewatch_rejected_total") == 0
 
 
-def test_it_waits_for_the_broker_and_survives_its_restart(tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "lines"), [(Mosquitto, [NO_DROPS, "persistence true"]), (RabbitMQ, [])]
+)
+def test_it_waits_for_the_broker_and_survives_its_restart(tmp_path, kind, lines):
     samples = faulty_plant()
-    with Mosquitto(tmp_path, NO_DROPS, "persistence true") as broker:
+    with kind(tmp_path, *lines) as broker:
         broker.stop()
         with Running(tmp_path, broker, wait=False) as monitor:
             monitor.wait_until(lambda: "cannot reach the broker" in monitor.get("/readyz")[1])
@@ -99,6 +106,7 @@ def test_it_waits_for_the_broker_and_survives_its_restart(tmp_path):
                 heard = broker.listen("vanewatch/alerts/#")
                 broker.publish(messages(samples[3000:]))
             assert_nothing_lost(monitor, broker, heard, samples)
+            assert monitor.metric("vanewatch_notice") is None
 
 
 def test_a_broker_that_forgot_everything_gets_the_subscriptions_and_states_again(tmp_path):
@@ -116,6 +124,7 @@ def test_a_broker_that_forgot_everything_gets_the_subscriptions_and_states_again
         monitor.wait_for_samples(len(samples))
 
 
+@EACH_BROKER
 def test_its_own_outage_and_the_backlog_after_it_fire_no_silent(tmp_path, broker):
     """The sites may be quiet for 8 s. The network swallows everything for longer than that."""
     config = "[detection]\nsilent_after_s = 8\n[broker]\nkeepalive_s = 10"
@@ -138,6 +147,7 @@ def test_its_own_outage_and_the_backlog_after_it_fire_no_silent(tmp_path, broker
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
+@EACH_BROKER
 def test_a_full_disk_stops_acknowledgements_and_fails_the_health_check(tmp_path, broker):
     samples, heard = faulty_plant(), broker.listen("vanewatch/alerts/#")
 
@@ -167,6 +177,7 @@ def test_a_full_disk_stops_acknowledgements_and_fails_the_health_check(tmp_path,
         assert_nothing_lost(monitor, broker, heard, samples)
 
 
+@EACH_BROKER
 def test_half_joined_tags_survive_a_kill(tmp_path, broker):
     config = '[[sources]]\ntopic = "farm/{turbine}/{tag}"\ntags = {speed = "ws", direction = "wd"}'
     stamp = round(time.time())

@@ -202,12 +202,3 @@ def test_a_site_whose_turbines_are_all_retired_starts_afresh_also_after_a_crash(
     with started(tmp_path) as (fleet, _):
         assert fleet.sites["hill"].status() == unbroken
         assert [one.samples for one in read_status(tmp_path)] == [20] * 5
-
-
-def test_a_fault_in_the_engine_names_its_site(tmp_path):
-    with (
-        started(tmp_path) as (fleet, store),
-        patch.object(Feed, "apply", side_effect=ZeroDivisionError),
-        pytest.raises(ZeroDivisionError, match="at the site 'hill'"),
-    ):
-        feed(fleet, store, faulty_plant()[:5])

@@ -9,7 +9,8 @@ DEFAULT_SITE = "default"
 
 _ESCAPES = {"%": "%25", "/": "%2F", "+": "%2B", "#": "%23"}
 _ESCAPE_TABLE = str.maketrans(_ESCAPES)
-_CHARACTERS = {escape: character for character, escape in _ESCAPES.items()}
+# A sender may also escape a dot, which RabbitMQ would turn into a slash.
+_CHARACTERS = {escape: character for character, escape in _ESCAPES.items()} | {"%2E": "."}
 _ESCAPE = re.compile("|".join(_CHARACTERS))
 _SPACES = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 

@@ -1,10 +1,12 @@
 """One connection to the broker's persistent session, from CONNECT to its end."""
 
 import logging
+import secrets
 import select
 import time
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from paho.mqtt.client import ConnectFlags, DisconnectFlags
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
@@ -13,20 +15,20 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from monitor.service.broker import mqtt, topics
+from monitor.service.broker.dots import dot_restorer
 from monitor.service.broker.inbox import Inbox, Received
+from monitor.service.broker.packets import PacketReader
+from monitor.service.broker.progress import Progress
 from monitor.service.broker.wire import WireClient
 from monitor.service.settings import BrokerSettings
 
 log = logging.getLogger(__name__)
 
-PING_EVERY_S = 1.0
 # What MQTT 5 lets the broker have unacknowledged. Mosquitto's queue limit counts only beyond it.
 RECEIVE_WINDOW = 30_000
 _SEND_WINDOW = 20
-_NEVER_EXPIRES = 0xFFFF_FFFF
 _READ_BYTES = 256 * 1024
 _MAX_UNSENT_BYTES = 4 * 2**20
-_UNSUPPORTED_VERSION = 0x84
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class Session:
     data_topics: list[str]
     # The broker keeps subscriptions with the session, also those of earlier settings.
     former_topics: list[str]
+    # The longest time between two checks that nothing waits at the broker.
+    check_every_s: float
+
+
+class Dialect(NamedTuple):
+    v5: bool
+    retains: bool
 
 
 @dataclass(frozen=True)
@@ -45,31 +54,50 @@ class Ending:
     reason: str
     # Waiting will not help: somebody has to change a setting.
     is_refusal: bool = False
-    # The broker may not know this version of MQTT.
+    # The broker may not know this version of MQTT, or may keep no retained messages.
     try_older_protocol: bool = False
+    try_without_retain: bool = False
 
 
 class Connection:
     def __init__(
-        self, settings: BrokerSettings, session: Session, inbox: Inbox, number: int, *, v5: bool
+        self,
+        settings: BrokerSettings,
+        session: Session,
+        inbox: Inbox,
+        number: int,
+        dialect: Dialect,
     ) -> None:
         """Blocks until the socket is open. Raises OSError if it cannot be."""
         self.number = number
-        self.v5 = v5
+        self.v5, self.retains = dialect
         self.ending: Ending | None = None
         self.subscribed_at_s: float | None = None
         self.session_resumed = False
-        self.heard_at_s = self._pinged_at_s = time.monotonic()
+        # What the broker has granted. MQTT 3.1.1 does not tell.
+        self.session_expiry_s: int | None = None
+        self.rewrites_dots = False
+        # Messages in the inbox: those that the broker counts against its window, and whether
+        # somebody is waiting for the answer to one.
+        self.unacknowledged = 0
+        self.has_command = False
+        self.progress = Progress(session.check_every_s, time.monotonic())
         # For each tracked message that the broker has answered: its key, and why it was refused.
         self.answers: list[tuple[int, str | None]] = []
         self._settings = settings
         self._session = session
         self._inbox = inbox
-        self._accepted = False
+        self.accepted = False
         self._send_window = _SEND_WINDOW
         self._in_flight: dict[int, int | None] = {}
         self._subscribing: dict[int | None, str] = {}
-        inbox.new_connection()
+        self._restore_dots = dot_restorer(session.data_topics)
+        self._echo_topic = topics.echo(session.client_id)
+        self._echo_mark = secrets.token_hex(4).encode()
+        self._can_echo = True
+        self._keepalive_s = settings.keepalive_s
+        self._checked_at_s = time.monotonic()
+        self._awaits_answer_since_s: float | None = self._checked_at_s
         self._client = self._open()
 
     def _open(self) -> WireClient:
@@ -81,63 +109,94 @@ class Connection:
             reconnect_on_failure=False,
         )
         mqtt.configure(client, self._settings)
-        client.will_set(self._session.status_topic, "offline", qos=1, retain=True)
+        client.will_set(self._session.status_topic, "offline", qos=1, retain=self.retains)
         client.max_inflight_messages = 0
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
-        client.on_delivery = self._on_delivery
         client.on_publish = self._on_publish
         client.on_disconnect = self._on_disconnect
-        client.on_pong = self._inbox.ping_answered
+        client.reader = PacketReader(self._on_message, self.progress.ping_answered, v5=self.v5)
+        client.address = address = self._settings.address
         options: dict[str, Any] = {}
         if self.v5:
             properties: Any = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.SessionExpiryInterval = _NEVER_EXPIRES
+            properties.SessionExpiryInterval = self._settings.session_expiry_s
             properties.ReceiveMaximum = RECEIVE_WINDOW
             options = {"clean_start": False, "properties": properties}
-        address = self._settings.address
         client.connect(address.host, address.port, self._settings.keepalive_s, **options)
         return client
 
     def poll(self, timeout_s: float) -> None:
         """Send what is waiting, and read into the inbox what arrives within the timeout."""
         wire = self._client.wire
-        now_s = time.monotonic()
-        if self._accepted and now_s - self._pinged_at_s >= PING_EVERY_S:
-            self.ping()
         wire.flush()
         if self._inbox.is_full:
-            self.heard_at_s = now_s  # the silence is of our own making
+            self._check_if_due()
+            self._awaits_answer_since_s = None  # the silence is of our own making
             time.sleep(timeout_s)
             return
+        silent_s = self.silent_s
         if timeout_s:
             select.select([wire], [wire] if wire.unsent else [], [], timeout_s)
         if wire.fill(_READ_BYTES):
-            self.heard_at_s = time.monotonic()
+            self._awaits_answer_since_s, silent_s = None, 0.0
         while wire.has_unread() and not self.ending:
             self._client.loop_read()
         if self._client.want_write():  # what the callbacks sent
             self._client.loop_write()
-        if wire.error and not self._accepted and self._settings.address.tls:
-            self._end(Ending(mqtt.explain_failure(self._settings, wire.error), False, True))
+        if wire.error and not self.accepted and self._settings.address.tls:
+            self._end_unanswered(mqtt.explain_failure(self._settings, wire.error))
         elif wire.ended:
             self._end_unexpectedly("it closed the connection")
-        elif now_s - self.heard_at_s > self._settings.keepalive_s:
-            self._end_unexpectedly(f"no answer for {self._settings.keepalive_s} s")
+        elif silent_s > self._keepalive_s:
+            self._end_unexpectedly(f"no answer for {self._keepalive_s} s")
+        elif not self.ending:
+            self._check_if_due()
+
+    @property
+    def silent_s(self) -> float:
+        """For how long the broker has owed an answer, and sent nothing."""
+        since_s = self._awaits_answer_since_s
+        return 0.0 if since_s is None else time.monotonic() - since_s
 
     def hurry_sender(self) -> None:
         self._client.wire.hurry_sender()
 
-    def ping(self) -> None:
-        self._pinged_at_s = time.monotonic()
-        self._inbox.pinged()
-        self._client.ping()
+    def _check_if_due(self) -> None:
+        if self.subscribed_at_s is not None:
+            now_s = time.monotonic()
+            due = self.progress.due(now_s)
+            if due or now_s - self._checked_at_s >= self._keepalive_s:
+                self.check_level(by_echo=due == "echo")
+
+    def check_level(self, *, by_echo: bool = True) -> None:
+        """Ask for the proof that moves `progress.level_at_s` on to now."""
+        self._checked_at_s = now_s = time.monotonic()
+        self._awaits_answer_since_s = self._awaits_answer_since_s or now_s
+        if by_echo and self._can_echo and self.can_publish:
+            self.progress.echo_sent(now_s)
+            self.publish(self._echo_topic, b"%s %r" % (self._echo_mark, now_s), retain=False)
+        else:
+            self.progress.ping_sent(now_s)
+            self._client.ping()
+        self._client.wire.flush()
 
     def acknowledge(self, messages: list[Received]) -> None:
-        ids = [one.packet_id for one in messages if one.packet_id and one.connection == self.number]
+        """Call it once the messages are committed."""
+        own = [one for one in messages if one.connection == self.number]
+        ids = [one.packet_id for one in own if one.packet_id]
         self._client.ack_all(ids)
-        self._inbox.acknowledged(len(ids))
         self._client.wire.flush()
+        self.unacknowledged -= len(ids)
+        self.has_command &= len(self._inbox) > 0
+        echoes = [one for one in own if one.topic.startswith(topics.ECHO)]
+        self.progress.processed(len(own) - len(echoes), time.monotonic())
+        for echo in echoes:
+            mark, _, sent_at_s = echo.payload.partition(b" ")
+            if mark == self._echo_mark:
+                self.rewrites_dots = echo.topic != self._echo_topic
+                with suppress(ValueError):
+                    self.progress.echo_processed(float(sent_at_s))
 
     @property
     def in_flight(self) -> int:
@@ -153,7 +212,7 @@ class Connection:
 
     def publish(self, topic: str, payload: bytes, *, retain: bool, key: int | None = None) -> None:
         """Send at QoS 1. With a key, the broker's answer appears in `answers`."""
-        self._in_flight[self._client.publish(topic, payload, 1, retain).mid] = key
+        self._in_flight[self._client.publish(topic, payload, 1, retain and self.retains).mid] = key
 
     def publish_or_drop(self, topic: str, payload: bytes) -> None:
         if len(self._client.wire.unsent) < _MAX_UNSENT_BYTES:
@@ -171,23 +230,34 @@ class Connection:
         self.ending = self.ending or ending
 
     def _end_unexpectedly(self, cause: str) -> None:
-        if self._accepted:
+        if self.accepted:
             self._end(Ending(f"lost the broker at {self._settings.address}: {cause}"))
         else:
-            self._end(Ending(mqtt.explain_no_answer(self._settings), try_older_protocol=True))
+            self._end_unanswered(mqtt.explain_no_answer(self._settings))
+
+    def _end_unanswered(self, reason: str) -> None:
+        """Under MQTT 3.1.1, hanging up is a broker's only way to refuse a retained will."""
+        self._end(Ending(reason, try_older_protocol=self.v5, try_without_retain=not self.v5))
 
     def _on_connect(
         self, _client: object, _data: None, flags: ConnectFlags, reason: ReasonCode, limits: object
     ) -> None:
         if reason.is_failure:
             explanation = mqtt.explain_refusal(self._settings, reason)
-            too_new = reason.value == _UNSUPPORTED_VERSION
-            self._end(Ending(explanation, mqtt.refuses_credentials(reason), too_new))
+            too_new = reason.value == mqtt.UNSUPPORTED_VERSION
+            no_retain = reason.value == mqtt.RETAIN_NOT_SUPPORTED
+            self._end(Ending(explanation, mqtt.refuses_identity(reason), too_new, no_retain))
             return
-        self._accepted = True
+        self.accepted = True
         self.session_resumed = flags.session_present
         self._send_window = min(_SEND_WINDOW, getattr(limits, "ReceiveMaximum", _SEND_WINDOW))
-        wanted = [(topic, 1) for topic in [*self._session.data_topics, f"{topics.CONTROL}#"]]
+        self._keepalive_s = getattr(limits, "ServerKeepAlive", 0) or self._keepalive_s
+        self.retains &= bool(getattr(limits, "RetainAvailable", True))
+        if self.v5:
+            asked_s = self._settings.session_expiry_s
+            self.session_expiry_s = getattr(limits, "SessionExpiryInterval", asked_s)
+        own_topics = [f"{topics.CONTROL}#", self._echo_topic]
+        wanted = [(topic, 1) for topic in [*self._session.data_topics, *own_topics]]
         if self._settings.watch_dropped:
             wanted.append((topics.BROKER_DROPPED, 0))
         for topic, qos in wanted:
@@ -205,6 +275,9 @@ class Connection:
             explanation = mqtt.explain_refused_subscription(self._settings, topic, reasons[0])
             if is_data:
                 self._end(Ending(explanation, is_refusal=True))
+            elif topic == self._echo_topic:
+                self._can_echo = False
+                log.warning("lag cannot be measured, nor silence while data flows: %s", explanation)
             else:
                 log.warning("`vanewatch accept` will not work: %s", explanation)
         elif is_data and reasons[0].value == 0:
@@ -212,9 +285,18 @@ class Connection:
         if not self._subscribing and not self.ending:
             self.subscribed_at_s = time.monotonic()
 
-    def _on_delivery(self, topic: str, payload: bytes, retained: bool, packet_id: int) -> None:
+    def _on_message(self, topic: str, payload: bytes | None, retained: bool, mid: int) -> None:
+        if self._restore_dots:
+            topic = self._restore_dots(topic)
+        if mid:
+            self.unacknowledged += 1
+        if not topic.startswith(topics.ECHO):
+            self.progress.arrived()
+            self.has_command |= topic.startswith(topics.CONTROL)
         now_us = time.time_ns() // 1000
-        self._inbox.add(Received(topic, payload, retained, now_us, packet_id, self.number))
+        self._inbox.add(
+            Received(topic, payload or b"", retained, now_us, mid, self.number, payload is None)
+        )
 
     def _on_publish(
         self, _client: object, _data: None, mid: int, reason: ReasonCode, _: object

@@ -7,10 +7,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from monitor.errors import UserError
-from monitor.service.broker import mqtt
-from monitor.service.broker.connection import Connection, Ending, Session
+from monitor.service.broker import mqtt, topics
+from monitor.service.broker.connection import Connection, Dialect, Ending, Session
 from monitor.service.broker.inbox import Inbox, Received
 from monitor.service.settings import BrokerSettings
 from monitor.service.throttle import Throttle
@@ -22,6 +23,15 @@ FIRST_RETRY_S = 0.1
 LAST_RETRY_S = 5.0
 # A connection that ends sooner than this does not reset the back-off.
 STABLE_AFTER_S = 10.0
+# A session that the broker keeps for less than this may not outlast a long weekend.
+SHORT_SESSION_S = 4 * 86_400
+
+
+class Arrival(NamedTuple):
+    """What a new connection found at the broker."""
+
+    session_resumed: bool
+    session_expiry_s: int | None
 
 
 class Link:
@@ -31,11 +41,14 @@ class Link:
         self.ready: Connection | None = None
         self.problem = f"connecting to the broker at {settings.address}"
         self.connections = 0
+        # For the caller to take, oldest first.
+        self.arrivals: list[Arrival] = []
         self._settings = settings
         self._session = session
         self._connection: Connection | None = None
         self._attempts = 0
-        self._use_v5 = settings.protocol != "3.1.1"
+        self._dialect = self._best_dialect = Dialect(settings.protocol != "3.1.1", retains=True)
+        self._remarks: set[str] = set()
         self._retry_at_s = 0.0
         self._delay_s = FIRST_RETRY_S
         self._complaints = Throttle(every_s=60)
@@ -53,7 +66,10 @@ class Link:
                 self._connect()
             return
         connection = self._connection
+        was_accepted = connection.accepted
         connection.poll(timeout_s)
+        if connection.accepted and not was_accepted:
+            self.arrivals.append(Arrival(connection.session_resumed, connection.session_expiry_s))
         if connection.ending:
             self.close()
             since_s = connection.subscribed_at_s
@@ -62,23 +78,35 @@ class Link:
             self._retry_later(connection.ending)
         elif connection.subscribed_at_s and not self.ready:
             self._become_ready(connection)
+        elif connection.progress.lost_echoes:
+            self._remark(
+                f"a message to {topics.echo(self._session.client_id)!r} did not come back. Unless "
+                "the broker's queue was full, let the monitor write and read under vanewatch/"
+            )
 
     def acknowledge(self, messages: list[Received]) -> None:
         if messages and self._connection:
             self._connection.acknowledge(messages)
+            if self._connection.rewrites_dots:
+                self._remark(
+                    "the broker turns dots in topics into slashes, as RabbitMQ does, so a site or "
+                    "turbine with a dot in its topic level never arrives"
+                )
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
         self._connection = self.ready = None
 
-    @contextmanager
-    def polled_in_background(self) -> Iterator[None]:
-        """Connect and collect messages while the caller is busy with something else."""
-        # A refusal cannot interrupt the caller, so give the first answer a moment to come.
+    def await_first_answer(self) -> None:
+        """Give it a moment to come, for a refusal cannot interrupt `polled_in_background`."""
         problem, deadline_s = self.problem, time.monotonic() + FIRST_ANSWER_S
         while self.problem == problem and time.monotonic() < deadline_s:
             self.poll(0.05)
+
+    @contextmanager
+    def polled_in_background(self) -> Iterator[None]:
+        """Connect and collect messages while the caller is busy with something else."""
         done = threading.Event()
         refusals: list[UserError] = []
 
@@ -103,7 +131,7 @@ class Link:
         self._attempts += 1
         try:
             self._connection = Connection(
-                self._settings, self._session, self.inbox, self._attempts, v5=self._use_v5
+                self._settings, self._session, self.inbox, self._attempts, self._dialect
             )
         except OSError as error:
             untrusted = isinstance(error, ssl.SSLCertVerificationError)
@@ -114,10 +142,14 @@ class Link:
     def _retry_later(self, ending: Ending) -> None:
         if ending.is_refusal and not self.connections:
             raise UserError(ending.reason)
-        if self._settings.protocol == "auto":
-            self._use_v5 = not (self._use_v5 and ending.try_older_protocol)
-            if not self._use_v5:
-                return
+        tried = self._dialect
+        if ending.try_older_protocol and tried.v5 and self._settings.protocol == "auto":
+            self._dialect = tried._replace(v5=False)
+            return
+        if ending.try_without_retain and tried.retains:
+            self._dialect = tried._replace(retains=False)
+            return
+        self._dialect = self._best_dialect
         self.problem = ending.reason
         if self._complaints.allows(ending.reason):
             level = logging.ERROR if ending.is_refusal else logging.WARNING
@@ -134,9 +166,20 @@ class Link:
             "5" if connection.v5 else "3.1.1",
             ", ".join(self._session.data_topics),
         )
-        if self.connections and not connection.session_resumed:
-            log.warning(
-                "the broker has lost the monitor's session, and any samples sent meanwhile; "
-                "turn on its persistence"
+        if not connection.retains:
+            self._remark(
+                "the broker keeps no retained messages, so only those who are subscribed at the "
+                "time get vanewatch/state and vanewatch/status"
+            )
+        if (expiry_s := connection.session_expiry_s) is not None and expiry_s < SHORT_SESSION_S:
+            self._remark(
+                f"the broker keeps the monitor's session for only {expiry_s:,} s, "
+                "so a longer outage loses all that was sent during it"
             )
         self.connections += 1
+
+    def _remark(self, words: str) -> None:
+        """Say it once."""
+        if words not in self._remarks:
+            self._remarks.add(words)
+            log.warning("%s", words)

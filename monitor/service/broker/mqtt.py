@@ -1,8 +1,9 @@
 """paho clients set up from the broker settings, and plain words for why they fail."""
 
+import secrets
 import ssl
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -11,12 +12,16 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from monitor.errors import UserError
+from monitor.service.broker.dots import dot_restorer
 from monitor.service.settings import BrokerSettings
 
 ANSWER_TIMEOUT_S = 15.0
 
 # MQTT 5 reason codes; paho maps those of 3.1.1 onto them.
 _CREDENTIALS_REFUSED = (0x86, 0x87, 0x8C)
+_CLIENT_ID_REFUSED = 0x85
+UNSUPPORTED_VERSION = 0x84
+RETAIN_NOT_SUPPORTED = 0x9A
 
 
 def configure(client: Client, settings: BrokerSettings) -> None:
@@ -52,6 +57,9 @@ def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=path(settings.ca_file))
     except OSError as error:
         raise UserError(f"cannot load broker.ca_file {settings.ca_file}: {error}") from None
+    # Python 3.13 changed both. Strict checks refuse the authority of Mosquitto's own manual.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     if certificate := path(settings.cert_file):
         try:
             context.load_cert_chain(certificate, path(settings.key_file), refuse_passphrase)
@@ -62,15 +70,18 @@ def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
     return context
 
 
-def refuses_credentials(reason: ReasonCode) -> bool:
-    return reason.value in _CREDENTIALS_REFUSED
+def refuses_identity(reason: ReasonCode) -> bool:
+    return reason.value in (*_CREDENTIALS_REFUSED, _CLIENT_ID_REFUSED)
 
 
 def explain_refusal(settings: BrokerSettings, reason: ReasonCode) -> str:
-    if refuses_credentials(reason):
+    if reason.value == _CLIENT_ID_REFUSED:
+        return f"the broker at {settings.address} refused the client id; set broker.client_id"
+    if reason.value in _CREDENTIALS_REFUSED:
         return (
-            f"the broker at {settings.address} refused the credentials ({reason}); check "
-            "broker.username, and broker.password_file or VANEWATCH_BROKER__PASSWORD"
+            f"the broker at {settings.address} refused the credentials or the client id "
+            f"({reason}); check broker.username, broker.password_file or "
+            "VANEWATCH_BROKER__PASSWORD, and broker.client_id if the broker prescribes ids"
         )
     return f"the broker at {settings.address} refused the connection ({reason})"
 
@@ -93,7 +104,7 @@ def explain_no_answer(settings: BrokerSettings) -> str:
     hint = (
         "it may want a client certificate that it trusts (broker.cert_file)"
         if settings.address.tls
-        else "if that port speaks TLS, use mqtts://"
+        else "if that port speaks TLS, use mqtts://, and if WebSocket, ws:// or wss://"
     )
     return f"the broker at {settings.address} did not answer the connection request; {hint}"
 
@@ -117,7 +128,15 @@ def connected(
     is lost later, it reconnects, resubscribes and resends what was not acknowledged.
     """
     version = MQTTProtocolVersion.MQTTv5 if settings.protocol == "5" else None
-    client = Client(CallbackAPIVersion.VERSION2, protocol=version or MQTTProtocolVersion.MQTTv311)
+    path = settings.address.websocket_path
+    client = Client(
+        CallbackAPIVersion.VERSION2,
+        # Not the monitor's own id, which would disconnect it. Every broker takes 23 characters.
+        f"{settings.client_id or 'vanewatch'}{secrets.token_hex(4)}",
+        protocol=version or MQTTProtocolVersion.MQTTv311,
+        transport="websockets" if path else "tcp",
+    )
+    client.ws_set_options(path)
     configure(client, settings)
     # What went wrong, or None once the client is ready.
     outcomes: SimpleQueue[str | None] = SimpleQueue()
@@ -140,11 +159,18 @@ def connected(
                 outcomes.put(explain_refused_subscription(settings, topic, reason))
         outcomes.put(None)
 
+    def pass_on(_client: Client, _data: None, message: MQTTMessage) -> None:
+        if restore_dots:
+            with suppress(UnicodeDecodeError):
+                message.topic = restore_dots(message.topic).encode()
+        if on_message:
+            on_message(message)
+
+    restore_dots = dot_restorer(subscriptions)
     client.on_connect = on_connect
     client.on_subscribe = on_subscribe
     client.on_disconnect = lambda *_: outcomes.put(explain_no_answer(settings))
-    if on_message:
-        client.on_message = lambda _client, _data, message: on_message(message)
+    client.on_message = pass_on
     try:
         client.connect(settings.address.host, settings.address.port, settings.keepalive_s)
     except OSError as error:

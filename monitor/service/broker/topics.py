@@ -7,6 +7,7 @@ from monitor.ingest.vocabulary.names import to_topic_level
 
 ROOT = OWN_TOPICS
 CONTROL = f"{ROOT}control/"
+ECHO = f"{ROOT}echo/"
 BROKER_DROPPED = "$SYS/broker/publish/messages/dropped"
 
 
@@ -27,12 +28,18 @@ def state(site: str, turbine: str | None) -> str:
     return f"{ROOT}state/{_place(site, turbine)}"
 
 
+def echo(client_id: str) -> str:
+    """Its dot shows whether the broker rewrites dots."""
+    return f"{ECHO}{to_topic_level(client_id)}/v.1"
+
+
 def status(instance: str) -> str:
     return f"{ROOT}status/{instance}" if instance else f"{ROOT}status"
 
 
 def control(site: str, turbine: str, action: str) -> str:
-    return f"{CONTROL}{_place(site, turbine)}/{action}"
+    """RabbitMQ would turn a dot into a slash."""
+    return f"{CONTROL}{_place(site, turbine).replace('.', '%2E')}/{action}"
 
 
 def reply(site: str, turbine: str) -> str:

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,10 +26,12 @@ class Upkeep:
         sites: Mapping[str, "Site"],
         arrived_s: Mapping[str, float],
         history_days: int,
+        guarded: Callable[[str], AbstractContextManager[object]] = nullcontext,
     ) -> None:
         """`arrived_s` changes for a site whenever it has taken a sample."""
         self._store = store
         self._logbook = logbook
+        self._guarded = guarded
         self._sites = sites
         self._arrived_s = arrived_s
         self._history_days = history_days
@@ -47,7 +50,8 @@ class Upkeep:
                 arrived_s = self._arrived_s.get(name)
                 if self._seen_arrivals_s.get(name, math.nan) != arrived_s:
                     self._seen_arrivals_s[name] = arrived_s
-                    yield from self._store_levels(name)
+                    with self._guarded(name):
+                        yield from self._store_levels(name)
             if time.monotonic() - self._pruned_at_s > DAY_S:
                 self._pruned_at_s = time.monotonic()
                 yield from self._prune()

@@ -3,21 +3,26 @@
 Every call that changes a site goes through `apply`, which stages it in the journal and its alerts
 in the outbox. A site is saved whole from time to time, and the journal is cut behind the oldest
 unsaved change. That bounds both the disk in use and the work of recovery.
+
+An exception in a site's engine may leave it half changed, so the site is dropped and set aside.
 """
 
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
-from monitor.engine.results import Output
+from monitor.engine.results import SCORE, Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.errors import UserError
 from monitor.service.history.logbook import Logbook
-from monitor.service.storage.journal import Feed, SavedSite, SavedStatus, Step, Tick
+from monitor.service.storage.aside import SetAside
+from monitor.service.storage.journal import Feed, Rerun, SavedSite, SavedStatus, Step, Tick
 from monitor.service.storage.outbox import Outbox
 from monitor.service.storage.store import Shelf, Store
 
@@ -25,9 +30,12 @@ log = logging.getLogger(__name__)
 
 # The journal holds about this many samples a turbine, or the minimum in all if that is more.
 # More makes recovery slower, and less wears the disk with snapshots.
-JOURNAL_SAMPLES_PER_TURBINE = 360
+JOURNAL_SAMPLES_PER_TURBINE = 1800
 MIN_JOURNAL_SAMPLES = 20_000
-MAX_UNSAVED_S = 3600.0
+MAX_UNSAVED_S = 6 * 3600.0
+# A status is written whole, so a larger fleet's are refreshed less often.
+STATUS_TURBINES_PER_S = 25
+MAX_STATUS_AGE_S = 10.0
 
 
 class _Mark(NamedTuple):
@@ -43,15 +51,18 @@ class Fleet:
         self.sites: dict[str, Site] = {}
         self.turbine_count = 0
         self.logbook = Logbook(store)
+        self.aside = SetAside(store)
         self._store = store
         self._outbox = outbox
         self._settings = settings
         self._next_record = 0
         self._steps: list[Step] = []
+        self._kept_steps: list[Step] = []
+        self._journal_start = 0
         self._journalled_samples = 0
         # Both are ordered, longest waiting first.
         self._unsaved: dict[str, _Mark] = {}
-        self._stale_statuses: dict[str, None] = {}
+        self._stale_statuses: dict[str, float] = {}
         self._wrong_statuses: set[str] = set()
 
     def load(self, only: Collection[str] = ()) -> None:
@@ -68,14 +79,19 @@ class Fleet:
         if stored is not None and changed:
             keys = ", ".join(key for key in today if stored.get(key) != today[key])
             log.info("detection settings changed (%s); what is reset, if anything, follows", keys)
+        for name in list(self.aside.faults):
+            if not only or name in only:
+                self._revive(name)
         for key, saved in store.items(Shelf.SITES, SavedSite):
             if only and key not in only:
                 log.warning("the stored site %r is not in service.sites, so is not watched", key)
                 store.delete(Shelf.STATUSES, key)
-            else:
-                self.sites[str(key)] = self._restore(saved.snapshot, self._settings)
+            elif (name := str(key)) not in self.aside:
+                with self.guarded(name):
+                    self.sites[name] = site = self._restore(saved.snapshot, self._settings)
+                    site.incidents()  # the logbook is about to ask, for all sites at once
+                    self.turbine_count += len(site.turbines)
         for name, site in list(self.sites.items()):
-            self.turbine_count += len(site.turbines)
             if not site.turbines:
                 del self.sites[name]
                 store.delete(Shelf.SITES, name)
@@ -92,42 +108,80 @@ class Fleet:
     def _recover(self, settings: DetectionSettings) -> None:
         """Run the journal again under the settings that it was written with."""
         store = self._store
-        self._next_record = store.get(Shelf.FACTS, "journal_start", int) or 0
-        sites: dict[str, tuple[int, Site]] = {}
+        self._journal_start = store.get(Shelf.FACTS, "journal_start", int) or 0
+        self._next_record = self._journal_start
+        sites: dict[str, Rerun] = {}
+        failures: dict[str, Exception] = {}
         for record, steps in store.items(Shelf.JOURNAL, list[Step]):
             if record != self._next_record:
                 raise store.damaged(f"the journal's record {self._next_record} is missing")
             for step in steps:
-                if step.site not in sites:
-                    saved = store.get(Shelf.SITES, step.site, SavedSite)
-                    sites[step.site] = (
-                        (saved.next_record, self._restore(saved.snapshot, settings))
-                        if saved
-                        else (0, Site(step.site, settings))
-                    )
-                first_unsaved, site = sites[step.site]
-                if self._next_record >= first_unsaved:
-                    self._repeat(step, site)
+                if step.site in self.aside or step.site in failures:
+                    continue
+                try:
+                    if step.site not in sites:
+                        sites[step.site] = self._rerun(step.site, settings)
+                    if self._next_record >= sites[step.site].first_record:
+                        sites[step.site].repeat(step)
+                except UserError:
+                    raise
+                except Exception as error:
+                    failures[step.site] = error
+                    sites.pop(step.site, None)
             self._next_record += 1
+        for name, failure in failures.items():
+            self._set_aside(name, failure)
         if sites:
             log.info("the last run did not stop cleanly; recovered %d site(s)", len(sites))
         while sites:
-            _, (_, site) = sites.popitem()
-            self.save(site)
+            name, rerun = sites.popitem()
+            with self.guarded(name):
+                self._finish(rerun)
             store.commit()
         self._cut_journal()
         store.commit()
 
-    def _repeat(self, step: Step, site: Site) -> None:
+    def _revive(self, name: str) -> None:
+        """Run a site's kept steps, which a newer version or other settings may get through."""
+        with self.guarded(name):
+            rerun = self._rerun(name, self._settings)
+            for step in self.aside.steps(name):
+                rerun.repeat(step)
+            self._finish(rerun)
+            self.aside.end(name)
+            log.info("the site %r has taken the samples that were kept, and is watched again", name)
+        self._store.commit()
+
+    def _rerun(self, name: str, settings: DetectionSettings) -> Rerun:
+        if saved := self._store.get(Shelf.SITES, name, SavedSite):
+            return Rerun(self._restore(saved.snapshot, settings), saved.next_record, [])
+        return Rerun(Site(name, settings), 0, [])
+
+    def _finish(self, rerun: Rerun) -> None:
+        self._save(rerun.site)
+        for alert in rerun.new_alerts:
+            self._outbox.add_alert(alert)
+        self.logbook.file(rerun.new_alerts)
+
+    @contextmanager
+    def guarded(self, name: str) -> Iterator[None]:
+        """Every call to a site's engine is made in here. A UserError has changed nothing."""
         try:
-            alerts = step.apply(site).alerts
-        except UserError as error:  # a newer engine may see nothing to accept
-            log.warning("a stored command no longer applies: %s", error)
-            return
-        for alert in alerts:
-            if alert.id not in step.alerts:
-                self._outbox.add_alert(alert)
-                self.logbook.file([alert])
+            yield
+        except UserError:
+            raise
+        except Exception as error:
+            self._set_aside(name, error)
+
+    def _set_aside(self, name: str, error: Exception) -> None:
+        self.aside.begin(name, error, range(self._journal_start, self._next_record))
+        self._kept_steps += [step for step in self._steps if step.site == name]
+        self._steps = [step for step in self._steps if step.site != name]
+        self.sites.pop(name, None)
+        self.turbine_count = sum(len(site.turbines) for site in self.sites.values())
+        self._unsaved.pop(name, None)
+        self._stale_statuses.pop(name, None)
+        self._wrong_statuses.discard(name)
 
     def _restore(self, snapshot: bytes, settings: DetectionSettings) -> Site:
         try:
@@ -143,18 +197,19 @@ class Fleet:
 
     def apply(self, step: Step) -> Output:
         """Make one call to a site, and stage all that follows from it."""
+        if step.site not in self.aside:
+            with self.guarded(step.site):
+                return self._apply(step)
+        # Only samples are kept. A command is refused, so that it cannot be what fails each start.
+        if isinstance(step, Feed):
+            self._kept_steps.append(step)
+        return Output([], np.empty(0, SCORE))
+
+    def _apply(self, step: Step) -> Output:
         name = step.site
         site = self.sites.get(name) or Site(name, self._settings)
         count_before = len(site.turbines)
-        try:
-            output = step.apply(site)
-        except Exception as error:
-            # The site may be half changed, so the run must end. Nothing of it is acknowledged.
-            error.add_note(
-                f"This is a fault in vanewatch, at the site {name!r}; please report it. "
-                "To go on without that site, name the others in service.sites."
-            )
-            raise
+        output = step.apply(site)
         if isinstance(step, Tick) and not output.alerts:
             return output
         if name not in self.sites:
@@ -166,8 +221,7 @@ class Fleet:
         if name not in self._unsaved:
             mark = _Mark(self._next_record, self._journalled_samples, time.monotonic())
             self._unsaved[name] = mark
-        self._steps.append(step)
-        self._stale_statuses[name] = None
+        self._stale_statuses.setdefault(name, time.monotonic())
         if not (isinstance(step, Feed) and self._note_counts(step, output)):
             self._wrong_statuses.add(name)
         added = len(site.turbines) - count_before
@@ -176,6 +230,7 @@ class Fleet:
             self._wrong_statuses.add(name)
             step.alerts = tuple(alert.id for alert in output.alerts)
             self._announce(site, output, new_count=added + len(output.retired))
+        self._steps.append(step)
         return output
 
     def _note_counts(self, feed: Feed, output: Output) -> bool:
@@ -202,15 +257,23 @@ class Fleet:
     def announce_states(self, name: str) -> None:
         """Stage a site's retained states again, for a broker that may have lost them."""
         if site := self.sites.get(name):
-            for turbine in [*site.turbines, None]:
-                self._outbox.set_state(name, turbine, site.open_incidents(turbine))
+            with self.guarded(name):
+                for turbine in [*site.turbines, None]:
+                    self._outbox.set_state(name, turbine, site.open_incidents(turbine))
+
+    def sample_counts(self, name: str) -> dict[str, int]:
+        site = self.sites[name]
+        with self.guarded(name):
+            return dict(zip(site.turbines, site.readings()["samples"].tolist(), strict=True))
+        return {}
 
     def end_record(self) -> None:
         """Stage the steps since the last call as one record. Call it before a save or commit."""
-        if self._steps:
+        if self._steps or self._kept_steps:
             self._store.put(Shelf.JOURNAL, self._next_record, self._steps)
+            self.aside.keep(self._next_record, self._kept_steps)
             self._next_record += 1
-            self._steps = []
+            self._steps, self._kept_steps = [], []
         while self._wrong_statuses:
             site = self.sites[self._wrong_statuses.pop()]
             if site.turbines:
@@ -246,29 +309,42 @@ class Fleet:
         self._store.commit()
 
     def save(self, site: Site) -> None:
-        self._store.put(Shelf.SITES, site.name, SavedSite(self._next_record, site.snapshot()))
-        self._save_status(site)
+        with self.guarded(site.name):
+            self._save(site)
+
+    def _save(self, site: Site) -> None:
+        saved = SavedSite(self._next_record, site.snapshot())
+        self._put_status(site)
+        self._store.put(Shelf.SITES, site.name, saved)
         self._unsaved.pop(site.name, None)
 
     def adopt(self, snapshot: bytes) -> None:
         """Commit a site that was trained elsewhere, in place of any of the same name."""
-        self.save(self._restore(snapshot, self._settings))
+        self._save(self._restore(snapshot, self._settings))
         self._store.commit()
 
     def refresh_a_status(self) -> bool:
-        """Stage the status that is most out of date, if any is."""
+        """Stage the status that is most out of date, if it has waited long enough."""
         if not self._stale_statuses:
             return False
-        self._save_status(self.sites[next(iter(self._stale_statuses))])
+        name, stale_since_s = next(iter(self._stale_statuses.items()))
+        wait_s = min(self.turbine_count / STATUS_TURBINES_PER_S, MAX_STATUS_AGE_S)
+        if time.monotonic() - stale_since_s < wait_s:
+            return False
+        self._save_status(self.sites[name])
         return True
 
     def _save_status(self, site: Site) -> None:
+        with self.guarded(site.name):
+            self._put_status(site)
+
+    def _put_status(self, site: Site) -> None:
         self._store.put(Shelf.STATUSES, site.name, SavedStatus(self._next_record, site.status()))
         self._stale_statuses.pop(site.name, None)
 
     def _cut_journal(self) -> None:
         oldest = next(iter(self._unsaved.values()), None)
-        start = oldest.record if oldest else self._next_record
+        self._journal_start = start = oldest.record if oldest else self._next_record
         self._store.delete_below(Shelf.JOURNAL, start)
         self._store.put(Shelf.FACTS, "journal_start", start)
 

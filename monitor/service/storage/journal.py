@@ -3,16 +3,20 @@
 A journal record is the list of steps of one commit, and its key counts the commits.
 """
 
-from typing import TYPE_CHECKING, TypeAlias
+import logging
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from monitor.engine.results import Output
+from monitor.engine.results import Alert, Output
 from monitor.engine.samples import Sample
 from monitor.engine.views import TurbineStatus
+from monitor.errors import UserError
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site
+
+log = logging.getLogger(__name__)
 
 
 class _Step(Struct, array_like=True, tag=True, kw_only=True, gc=False):
@@ -53,6 +57,24 @@ class Retire(_Step, kw_only=True):
 
 
 Step: TypeAlias = Feed | Tick | Accept | Retire
+
+
+class Rerun(NamedTuple):
+    """A site that takes stored steps again."""
+
+    site: "Site"
+    # The first journal record that is not part of its snapshot.
+    first_record: int
+    # Those that the steps had not raised before.
+    new_alerts: list[Alert]
+
+    def repeat(self, step: Step) -> None:
+        try:
+            alerts = step.apply(self.site).alerts
+        except UserError as error:  # a newer engine may see nothing to accept
+            log.warning("a stored command no longer applies: %s", error)
+            return
+        self.new_alerts.extend(alert for alert in alerts if alert.id not in step.alerts)
 
 
 class SavedSite(Struct):

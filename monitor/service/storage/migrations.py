@@ -6,7 +6,7 @@ in one transaction with the new format's number, so a crash leaves the old forma
 
 import logging
 
-from monitor.service.storage.store import FORMAT_VERSION, Store
+from monitor.service.storage.store import FORMAT_VERSION, Shelf, Store
 
 log = logging.getLogger(__name__)
 
@@ -15,3 +15,12 @@ def migrate(store: Store, stored_format: int) -> None:
     log.info(
         "upgrading the state %s from format %d to %d", store.path, stored_format, FORMAT_VERSION
     )
+    if stored_format < 2:
+        _remember_session(store)
+
+
+def _remember_session(store: Store) -> None:
+    """Format 1 did not note that it had connected, but only `run` gave a state a client id."""
+    has_sites = list(store.items(Shelf.STATUSES, object))
+    if has_sites and store.get(Shelf.FACTS, "client_id", str):
+        store.put(Shelf.FACTS, "losses", {"connected_s": 0.0})

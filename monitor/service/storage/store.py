@@ -42,6 +42,8 @@ class Shelf(enum.StrEnum):
     OUTBOX = "outbox"
     DECODER = "decoder"
     HELD = "held"
+    FAULTS = "faults"
+    KEPT = "kept"
     REPLIES = "replies"
     INCIDENTS = "incidents"
     LEVELS = "levels"
@@ -78,6 +80,13 @@ class Store:
         query = f"SELECT key, checksum, body FROM {shelf} WHERE key = ?"
         rows = list(self._checked(shelf, query, key))
         return self._decode(shelf, rows[0][1], kind) if rows else None
+
+    def newest(self, shelf: Shelf, key: Key, kind: type[T]) -> T | None:
+        """A record as the next commit will leave it."""
+        if (shelf, key) not in self._staged:
+            return self.get(shelf, key, kind)
+        body = self._staged[shelf, key]
+        return None if body is None else self._decode(shelf, body, kind)
 
     def items(
         self, shelf: Shelf, kind: type[T], start: Key | None = None, stop: Key | None = None
@@ -240,6 +249,8 @@ def writing(folder: Path) -> Iterator[Store]:
             database = stack.enter_context(closing(_connect(path, "rw")))
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = FULL")
+            # On macOS a plain sync stops at the drive's cache.
+            database.execute("PRAGMA fullfsync = ON")
             database.execute("PRAGMA secure_delete = OFF")
             database.execute(f"PRAGMA journal_size_limit = {_WAL_LIMIT_BYTES}")
         except (OSError, sqlite3.Error) as error:

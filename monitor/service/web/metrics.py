@@ -19,6 +19,7 @@ from prometheus_client.registry import Collector
 from monitor.engine.samples import Refusal
 from monitor.engine.settings import DetectionSettings
 from monitor.ingest.payloads.decoded import REASONS
+from monitor.service.notices import Notices
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site
@@ -65,6 +66,8 @@ class Observed:
     connected: bool = False
     connections: int = 0
     broker_dropped: int | None = None
+    session_expiry_s: int | None = None
+    notices: Notices = field(default_factory=Notices)
     outbox: int = 0
     state_bytes: int | None = None
     deliveries: list["Delivery"] = field(default_factory=list)
@@ -102,6 +105,11 @@ class _ServiceCollector(Collector):
             ("healthy", "1 while /healthz passes.", not now.unhealthy),
             ("ready", "1 while /readyz passes.", not (now.unhealthy or now.unready)),
             ("broker_connected", "1 while connected to the broker.", now.connected),
+            (
+                "broker_session_expiry_seconds",
+                "How long the broker keeps the monitor's queue while it is away.",
+                now.session_expiry_s,
+            ),
             ("lag_seconds", "How far the monitor is behind the broker's queue.", now.lag_s),
             ("outbox_messages", "Stored messages not yet taken by the broker.", now.outbox),
             ("state_bytes", "Size of the stored state.", now.state_bytes),
@@ -109,6 +117,14 @@ class _ServiceCollector(Collector):
         for name, meaning, value in gauges:
             if value is not None:
                 yield GaugeMetricFamily(f"vanewatch_{name}", meaning, float(value))
+        notices = GaugeMetricFamily(
+            "vanewatch_notice",
+            "1 while a site is not watched, and for a day after a known loss.",
+            labels=["kind", "site"],
+        )
+        for notice in now.notices.current():
+            notices.add_metric([notice.kind, notice.site or ""], 1)
+        yield notices
         # A counter that first appears above zero hides its first increase from rate().
         reasons = dict.fromkeys([*REASONS, *(reason.name.lower() for reason in Refusal)], 0)
         yield _labelled_counter(

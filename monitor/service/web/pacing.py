@@ -5,15 +5,20 @@ whole switch interval to get it back, and all but stops. So a request works in s
 between them, and its result is shared.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from monitor.service.notices import Notice
+from monitor.service.throttle import Throttle
 from monitor.service.web.metrics import Observed
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -22,6 +27,9 @@ REST_S = 0.010
 LONGEST_TURN_S = 0.1
 # A result is reused for this many times the CPU time that it took, however often it is asked for.
 REUSE_FACTOR = 10
+FAULT_SHOWN_S = 300
+
+_complaints = Throttle(FAULT_SHOWN_S)
 
 
 def paced(items: Iterable[T]) -> Iterator[T]:
@@ -47,11 +55,23 @@ def copy_sites(observed: Observed, copy: Callable[["Site"], T]) -> list[T]:
             turn_s = min(max(SLICE_S, (time.monotonic() - asked_at) / 2), LONGEST_TURN_S)
             rest_at = time.thread_time() + turn_s
             while waiting and time.thread_time() < rest_at:
-                if (site := observed.sites.get(waiting.pop())) is not None:
-                    copies.append(copy(site))
+                if (site := observed.sites.get(name := waiting.pop())) is not None:
+                    try:
+                        copies.append(copy(site))
+                    except Exception:
+                        _leave_out(observed, name)
         if waiting:
             time.sleep(REST_S)
     return copies
+
+
+def _leave_out(observed: Observed, name: str) -> None:
+    """One site that cannot be shown must not hide the others. It is still watched."""
+    text = f"The site {name} cannot be shown, after a fault in vanewatch; see the log."
+    if _complaints.allows(name):
+        log.exception("the site %r cannot be shown; please report this", name)
+    now_s = time.time()
+    observed.notices.post(Notice("site_not_shown", text, now_s, name, now_s + FAULT_SHOWN_S))
 
 
 class Shared(Generic[T]):

@@ -2,9 +2,6 @@
 
 import gzip
 import logging
-import socket
-import socketserver
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +14,7 @@ from prometheus_client import generate_latest
 
 from monitor.errors import UserError
 from monitor.service.web import api
+from monitor.service.web.listener import Listener
 from monitor.service.web.live_page import FleetPage
 from monitor.service.web.metrics import Observed, service_registry
 from monitor.service.web.metrics_fleet import fleet_metrics
@@ -24,7 +22,8 @@ from monitor.service.web.pacing import Shared, paced
 
 log = logging.getLogger(__name__)
 
-MAX_CONNECTIONS = 64
+# Requests that wait for the engine keep their threads even if their connection is closed.
+MAX_WAITING = 32
 CLIENT_TIMEOUT_S = 10.0
 VIEWS_KEPT = 16
 
@@ -53,22 +52,16 @@ def _check(problem: str) -> _Reply:
     return _plain(HTTPStatus.SERVICE_UNAVAILABLE if problem else HTTPStatus.OK, problem or "ok")
 
 
-class Server(socketserver.ThreadingTCPServer):
-    # On Windows this option would let two monitors share one port.
-    allow_reuse_address = sys.platform != "win32"
-    daemon_threads = True
-    request_queue_size = MAX_CONNECTIONS
-
+class Server(Listener):
     def __init__(self, host: str, port: int, observed: Observed) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        super().__init__((host, port), _Handler)
+        super().__init__(host, port, _Handler)
         self._observed = observed
         self._registry = service_registry(observed)
         self._metrics = Shared(self._render_metrics)
         self._page = FleetPage(observed)
         self._api = api.Api(observed)
         self._view = lru_cache(VIEWS_KEPT)(self._new_view)
-        self._free_slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
+        self._free_turns = threading.BoundedSemaphore(MAX_WAITING)
 
     @property
     def url(self) -> str:
@@ -78,13 +71,22 @@ class Server(socketserver.ThreadingTCPServer):
     def reply_to(self, target: str) -> _Reply:
         path, _, query = target.partition("?")
         observed = self._observed
+        if path == "/healthz":
+            return _check(observed.unhealthy)
+        if path == "/readyz":
+            return _check(observed.unhealthy or observed.unready)
+        if not self._free_turns.acquire(blocking=False):
+            return _check("too many requests at once; try again")
+        try:
+            return self._slow_reply(path, query)
+        finally:
+            self._free_turns.release()
+
+    def _slow_reply(self, path: str, query: str) -> _Reply:
+        observed = self._observed
         match path:
             case "/":
                 return self._view(query).get()
-            case "/healthz":
-                return _check(observed.unhealthy)
-            case "/readyz":
-                return _check(observed.unhealthy or observed.unready)
             case "/metrics" if not observed.loaded:
                 return _check("loading the stored state")
             case "/metrics":
@@ -110,17 +112,6 @@ class Server(socketserver.ThreadingTCPServer):
     def _new_view(self, query: str) -> Shared[_Reply]:
         return Shared(lambda: _Reply(HTTPStatus.OK, self._page.render(query).encode(), _HTML))
 
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._free_slots.acquire(blocking=False)
-
-    def finish_request(self, request: Any, client_address: Any) -> None:
-        try:
-            super().finish_request(request, client_address)
-        except ConnectionError:
-            pass  # the client left
-        finally:
-            self._free_slots.release()
-
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
@@ -129,6 +120,7 @@ class _Handler(BaseHTTPRequestHandler):
     error_message_format = "%(explain)s\n"
 
     def do_GET(self) -> None:
+        self.server.has_asked(self.connection)
         try:
             reply = self.server.reply_to(self.path)
         except Exception:
