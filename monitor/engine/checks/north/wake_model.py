@@ -1,0 +1,74 @@
+"""The dips in power that a layout predicts.
+
+The depths and widths are round figures for turbines on land. The fit scales the depths, and a dip
+of the wrong width still has its middle in the right place.
+"""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.engine.checks.north.estimate import ANGLES_DEG, Array, signed
+from monitor.engine.places import Place
+
+# A turbine this many rotor diameters downwind loses this much, as a logarithm of its power.
+_USUAL_SPACING, _USUAL_DEPTH = 5.0, 0.65
+_RECOVERY_POWER = 1.2
+# Nearer than the first, a wake gets no deeper. Beyond the second, it is lost in the noise.
+_NEAREST, _FARTHEST = 3.0, 30.0
+_HALF_WIDTH_DIAMETERS = 0.6
+# The wind wanders within ten minutes, and so does the measure of it.
+_BLUR_DEG = 5.0
+_MOST_SOURCES = 24
+# A turbine is compared with a group of this many, itself included, which share its weather.
+GROUP = 7
+
+
+class WakeModel:
+    """Every place must have a position. Tables are [turbine, true direction in `ANGLES_DEG`]."""
+
+    def __init__(self, places: Sequence[Place]) -> None:
+        points = np.array([complex(place.y_m, place.x_m) for place in places])
+        # Each turbine, then the others by distance.
+        self.nearest = np.array(
+            [
+                np.argsort(np.abs(points - point), kind="stable")[: _MOST_SOURCES + 1].copy()
+                for point in points
+            ]
+        )
+        arrows = points[self.nearest[:, 1:]] - points[:, None]
+        self.distances_m = np.abs(arrows)
+        self.bearings_deg = np.degrees(np.angle(arrows)) % 360
+        diameters_m = np.array([place.rotor_diameter_m for place in places])
+        usual_m = max(float(np.median(self.distances_m[:, 0])) / _USUAL_SPACING, 1.0)
+        diameters_m[~(diameters_m > 0)] = usual_m
+        spacings = self.distances_m / diameters_m[self.nearest[:, 1:]]
+        self.depths = _USUAL_DEPTH * (_USUAL_SPACING / spacings.clip(_NEAREST)) ** _RECOVERY_POWER
+        self.depths[(spacings > _FARTHEST) | (spacings == 0)] = 0.0
+        widths_deg = np.hypot(_BLUR_DEG, np.degrees(np.arctan2(_HALF_WIDTH_DIAMETERS, spacings)))
+
+        squares = np.zeros((len(points), len(ANGLES_DEG)))
+        for depth, bearing_deg, width_deg in zip(
+            self.depths.T, self.bearings_deg.T, widths_deg.T, strict=True
+        ):
+            off = signed(ANGLES_DEG - bearing_deg[:, None]) / width_deg[:, None]
+            squares += depth[:, None] ** 2 * np.exp(-(off**2))
+        self.dips: Array = -np.sqrt(squares)
+
+        # A few patterns over the turbines carry nearly all of it, however large the site is. The
+        # fit works on those: contrast(dips) is about patterns @ shapes.
+        patterns, sizes, shapes = np.linalg.svd(self.contrast(self.dips), full_matrices=False)
+        kept = max(1, int((sizes > 0.02 * sizes[0]).sum()))
+        self.patterns: Array = patterns[:, :kept]
+        self.shapes: Array = sizes[:kept, None] * shapes[:kept]
+
+    def contrast(self, table: Array) -> Array:
+        """Each turbine's row, less the mean of its group."""
+        contrast: Array = table - table[self.nearest[:, :GROUP]].mean(axis=1)
+        return contrast
+
+
+@functools.lru_cache(maxsize=256)
+def model_of(places: tuple[Place, ...]) -> WakeModel:
+    return WakeModel(places)

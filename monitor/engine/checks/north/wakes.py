@@ -1,0 +1,219 @@
+"""Finds north from the farm's own wakes.
+
+A turbine's power dips when the wind comes from a neighbour. `WakeSums` holds each turbine's power
+against the site's, by the direction that the site reads. The fit turns the layout's dips until they
+match. Hills and woods also change the power with direction, but more gently, so the fit is a
+generalised least squares in which smooth changes count as noise.
+
+The best angle is an answer only if the dips are plain, about as deep as wakes are, and fit far
+better than at any other angle, or with the layout mirrored or its names mixed up.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.engine.checks.north.estimate import (
+    ANGLES_DEG,
+    Array,
+    Estimate,
+    first_after_turn,
+    peak,
+    signed,
+)
+from monitor.engine.checks.north.wake_model import GROUP, WakeModel
+
+BINS = 72
+BIN_DEG = 360 / BINS
+CENTRES_DEG = (np.arange(BINS) + 0.5) * BIN_DEG
+# The site's mean speed. Below, power is mostly noise; above, a waked turbine is at full power too.
+LEAST_MPS, MOST_MPS = 4.5, 11.0
+# A stopped turbine casts no wake, so a slot counts only if this share of the turbines produces.
+LEAST_RUNNING = 0.7
+# The limit of a log ratio, so that a start, a stop or a curtailment weighs little.
+MOST_RATIO = 1.0
+LEAST_TURBINES = 3
+
+# The shape of the noise in a bin's log ratio. Its size is measured in each fit.
+_SAMPLE_NOISE, _BIN_NOISE = 0.2, 0.02
+_APART_DEG = signed(CENTRES_DEG[:, None] - CENTRES_DEG)
+_TERRAIN = sum(
+    size**2 * np.exp(-0.5 * (_APART_DEG / width_deg) ** 2)
+    for size, width_deg in ((0.03, 7.0), (0.08, 25.0), (0.2, math.inf))
+)
+# The real dips' depth over the model's: what is expected, and the least that is believed.
+_DEPTH, _DEPTH_SPREAD, _LEAST_DEPTH = 0.8, 0.35, 0.45
+_LEAST_BINS = 12
+_LEAST_SCORE = 50.0
+# A rival, which is an angle at least this far away, may reach this share of the best score.
+_RIVAL_DEG, _RIVAL_SHARE = 15.0, 0.6
+# The lead in score that the layout needs over a mistaken one.
+_LAYOUT_LEAD = 15.0
+# With this many samples a bin in half of the circle, more wind is unlikely to help.
+_PLENTY = 20
+# Wakes drift sideways by a few degrees, and a vane behind a rotor is not exact. No data cures that.
+_FLOOR_DEG = 3.0
+# Real errors are about 2.5 standard errors, since one day's weather fills several bins.
+_STANDARD_ERRORS = 5.0
+
+# For each trial error and bin, the true direction as an index into ANGLES_DEG.
+_TRUE = (2 * np.arange(BINS) + 1 - np.arange(len(ANGLES_DEG))[:, None]) % len(ANGLES_DEG)
+_MIRRORED = -np.arange(len(ANGLES_DEG))
+
+_TOO_LITTLE = "There has been too little wind from one turbine to another to show the wakes."
+_NO_DIPS = (
+    "The power shows no clear dips where the layout puts the wakes. The layout's names or "
+    "positions may be wrong, the farm curtailed, or the wind seldom along its rows."
+)
+_SYMMETRIC = "The wakes fit two directions about equally well, as those of a regular grid can."
+_MISTAKEN = (
+    "The wakes fit better with the layout {}. Check its names and that x is east and y is north, "
+    "and that directions count clockwise."
+)
+
+
+class WakeSums(NamedTuple):
+    """[turbine, bin]. The sums of two periods add up."""
+
+    log_ratios: Array
+    counts: Array
+
+
+def sum_wakes(direction_deg: Array, speed_mps: Array, power_kw: Array) -> WakeSums:
+    """Tables are [slot, turbine], NaN where unusable. One direction may serve a whole slot."""
+    turbines = power_kw.shape[1]
+    running = (power_kw > 0) & ~np.isnan(speed_mps)
+    count = running.sum(axis=1, keepdims=True)
+    logs = np.log(np.where(running, power_kw, 1.0))
+    mean_mps = np.where(running, speed_mps, 0.0).sum(axis=1, keepdims=True) / count.clip(1)
+    ratios = (logs - logs.sum(axis=1, keepdims=True) / count.clip(1)).clip(-MOST_RATIO, MOST_RATIO)
+    directions_deg = np.broadcast_to(direction_deg.reshape(len(logs), -1), logs.shape)
+    enough = count >= max(2, LEAST_RUNNING * running.any(axis=0).sum())
+    used = running & enough & (mean_mps >= LEAST_MPS) & (mean_mps <= MOST_MPS)
+    used &= ~np.isnan(directions_deg)
+    cells = np.nonzero(used)[1] * BINS + (directions_deg[used] // BIN_DEG).astype(int) % BINS
+    sums = (np.bincount(cells, weights, turbines * BINS) for weights in (ratios[used], None))
+    return WakeSums(*(table.reshape(turbines, BINS).astype(float) for table in sums))
+
+
+class WakeFit:
+    """The score of each error: how much of the power's variation the dips explain, over noise."""
+
+    def __init__(self, model: WakeModel, sums: WakeSums) -> None:
+        self._model = model
+        self._counts = counts = sums.counts.mean(axis=0)
+        self._seen = seen = np.flatnonzero(counts >= 1)
+        self.curve: Array = np.zeros(len(ANGLES_DEG))
+        self.depth = 0.0
+        if len(seen) < _LEAST_BINS:
+            return
+        noise = np.diag(_SAMPLE_NOISE**2 / counts[seen] + _BIN_NOISE**2)
+        self._whiten = np.linalg.inv(np.linalg.cholesky(noise + _TERRAIN[seen][:, seen])).T
+        # A turbine that missed a bin is taken to be at its own mean there.
+        means = sums.log_ratios.sum(axis=1) / sums.counts.sum(axis=1).clip(1)
+        prior = 0.1 * counts[seen]
+        ratios = (sums.log_ratios[:, seen] + prior * means[:, None]) / (
+            sums.counts[:, seen] + prior
+        )
+        self._observed = model.contrast(ratios) @ self._whiten
+        self._turned = self._turn(model.shapes)
+        matches, sizes = self._match(self._turned)
+
+        total = float((self._observed**2).sum())
+        explained = float((matches.clip(0) ** 2 / sizes).max())
+        # The floor keeps data without noise from making every small difference decisive.
+        self._noise = max((total - explained) / ((len(ratios) - 1) * len(seen)), 0.1)
+        self.curve, depths = self._score(matches, sizes)
+        self.depth = float(depths[self.curve.argmax()])
+
+    def _turn(self, shapes: Array) -> Array:
+        """[error, shape, bin], whitened."""
+        table = shapes.T[_TRUE[:, self._seen]].transpose(0, 2, 1)
+        turned: Array = (table.reshape(-1, len(self._seen)) @ self._whiten).reshape(table.shape)
+        return turned
+
+    def _match(self, turned: Array) -> tuple[Array, Array]:
+        flat = turned.reshape(len(turned), -1)
+        observed = self._model.patterns.T @ self._observed
+        return flat @ observed.ravel(), np.einsum("ij,ij->i", flat, flat) + 1e-9
+
+    def _score(self, matches: Array, sizes: Array) -> tuple[Array, Array]:
+        pull = self._noise / _DEPTH_SPREAD**2
+        depths = ((matches + pull * _DEPTH) / (sizes + pull)).clip(0)
+        gains = 2 * depths * matches - depths**2 * sizes - pull * (depths - _DEPTH) ** 2
+        return gains / self._noise, depths
+
+    def estimate(self) -> Estimate:
+        if not self._model.depths.any():
+            return Estimate(reason="The turbines stand too far apart to feel each other's wakes.")
+        if len(self._seen) < _LEAST_BINS:
+            return Estimate(reason=_TOO_LITTLE)
+        score = float(self.curve.max())
+        error_deg, standard_error_deg = peak(self.curve)
+        mistaken_score, mistake, is_twin = self._best_mistake()
+        if mistaken_score > score + _LEAST_SCORE:
+            return Estimate(reason=_MISTAKEN.format(mistake))
+        plenty = (self._counts >= _PLENTY).mean() >= 0.5
+        if score < _LEAST_SCORE or self.depth < _LEAST_DEPTH:
+            return Estimate(reason=_NO_DIPS if plenty else _TOO_LITTLE)
+        rivals = self.curve[np.abs(signed(ANGLES_DEG - error_deg)) > _RIVAL_DEG]
+        if rivals.max() > _RIVAL_SHARE * score:
+            return Estimate(reason=_SYMMETRIC)
+        if mistaken_score > score - _LAYOUT_LEAD and not is_twin:
+            return Estimate(reason="The wakes seen so far do not confirm the layout.")
+        return Estimate(
+            error_deg, math.hypot(_FLOOR_DEG, _STANDARD_ERRORS * standard_error_deg), "wakes"
+        )
+
+    def _best_mistake(self) -> tuple[float, str, bool]:
+        """The best score of the layout mirrored or, on a small site, with its names in any order.
+
+        Also what the mistake is, and whether it makes the same dips as the layout does, as the
+        mirror image of a straight row does. No wind can tell such twins apart.
+        """
+        model = self._model
+        orders = _orders(len(model.dips))
+        best = (-math.inf, False, 0, 0)
+        for mirrored in (False, True):
+            turned = self._turn(model.shapes[:, _MIRRORED]) if mirrored else self._turned
+            matches, sizes = self._match(turned)
+            if len(orders) > 1:
+                # [error, place, turbine]: the match if that turbine stood in that place.
+                pairs = model.patterns @ (turned @ self._observed.T)
+                matches = pairs[:, orders, np.arange(orders.shape[1])].sum(axis=2)
+            scores = self._score(matches.reshape(len(sizes), -1), sizes[:, None])[0]
+            if not mirrored:
+                # Only a mistake that would change the answer matters.
+                scores[np.abs(signed(ANGLES_DEG - peak(self.curve)[0])) <= 5] = -math.inf
+                scores[:, 0] = -math.inf
+            angle, order = divmod(int(scores.argmax()), len(orders))
+            best = max(best, (float(scores[angle, order]), mirrored, angle, order))
+        score, mirrored, angle, order = best
+        dips = model.contrast(model.dips)
+        dips -= dips.mean(axis=1, keepdims=True)
+        other = (dips[:, _MIRRORED] if mirrored else dips)[orders[order]]
+        likeness = (np.roll(other, angle - self.curve.argmax(), axis=1) * dips).sum()
+        mistake = "mirrored" if mirrored and not order else "under other names"
+        return score, mistake, bool(likeness > 0.9 * (dips**2).sum())
+
+
+@functools.cache
+def _orders(turbines: int) -> Array:
+    """The right order first. A larger site has too many, and needs none: mixed up, nothing fits."""
+    if turbines >= GROUP:
+        return np.arange(turbines)[None]
+    return np.array(list(itertools.permutations(range(turbines))))
+
+
+def fit_wakes(model: WakeModel, sums: WakeSums) -> Estimate:
+    """The error of the directions that the sums were made with."""
+    return WakeFit(model, sums).estimate()
+
+
+def find_turn(model: WakeModel, periods: Sequence[WakeSums]) -> int | None:
+    """The first period after the whole site turned, if it did."""
+    return first_after_turn(np.array([WakeFit(model, sums).curve for sums in periods]))
