@@ -25,6 +25,8 @@ class Estimate(Struct, frozen=True):
     uncertainty_deg: float = math.nan
     source: str = ""
     reason: str = ""
+    # It is unknown because two sources disagree.
+    is_disputed: bool = False
 
     @property
     def known(self) -> bool:
@@ -60,7 +62,9 @@ def first_after_turn(curves: Array) -> int | None:
     gains = before.max(axis=1) + after.max(axis=1) - total.max()
     best = int(gains.argmax())
     turn_deg = signed(peak(after[best])[0] - peak(before[best])[0])
-    return best + 1 if gains[best] >= _LEAST_TURN_GAIN and abs(turn_deg) >= _LEAST_TURN_DEG else None
+    return (
+        best + 1 if gains[best] >= _LEAST_TURN_GAIN and abs(turn_deg) >= _LEAST_TURN_DEG else None
+    )
 
 
 def combine(wakes: Estimate, reference: Estimate) -> Estimate:
@@ -73,7 +77,8 @@ def combine(wakes: Estimate, reference: Estimate) -> Estimate:
     if abs(gap_deg) > wakes.uncertainty_deg + reference.uncertainty_deg:
         return Estimate(
             reason=f"The wakes and the reference disagree by {abs(gap_deg):.0f}°. Check that the "
-            "layout's y points to true north, and that the reference is right."
+            "layout's y points to true north, and that the reference is right.",
+            is_disputed=True,
         )
     weights = wakes.uncertainty_deg**-2, reference.uncertainty_deg**-2
     return Estimate(

@@ -4,7 +4,6 @@ The depths and widths are round figures for turbines on land. The fit scales the
 of the wrong width still has its middle in the right place.
 """
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,34 +20,35 @@ _HALF_WIDTH_DIAMETERS = 0.6
 # The wind wanders within ten minutes, and so does the measure of it.
 _BLUR_DEG = 5.0
 _MOST_SOURCES = 24
+_LARGEST_ROTOR_M = 300.0
 # A turbine is compared with a group of this many, itself included, which share its weather.
 GROUP = 7
 
 
 class WakeModel:
-    """Every place must have a position. Tables are [turbine, true direction in `ANGLES_DEG`]."""
+    """The dips of the turbines in `places`. Those in `others` only cast wakes. All need a position.
 
-    def __init__(self, places: Sequence[Place]) -> None:
-        points = np.array([complex(place.y_m, place.x_m) for place in places])
-        # Each turbine, then the others by distance.
-        self.nearest = np.array(
-            [
-                np.argsort(np.abs(points - point), kind="stable")[: _MOST_SOURCES + 1].copy()
-                for point in points
-            ]
-        )
-        arrows = points[self.nearest[:, 1:]] - points[:, None]
+    Tables are [turbine, source], nearest first, but `dips` is [turbine, true direction].
+    """
+
+    def __init__(self, places: Sequence[Place], others: Sequence[Place] = ()) -> None:
+        everyone = [*places, *others]
+        points = np.array([complex(place.y_m, place.x_m) for place in everyone])
+        own = points[: len(places)]
+        self._groups = _nearest(own, own, GROUP)
+        self.sources = _nearest(own, points, _MOST_SOURCES + 1)[:, 1:]
+        arrows = points[self.sources] - own[:, None]
         self.distances_m = np.abs(arrows)
         self.bearings_deg = np.degrees(np.angle(arrows)) % 360
-        diameters_m = np.array([place.rotor_diameter_m for place in places])
+        diameters_m = np.array([place.rotor_diameter_m for place in everyone])
         usual_m = max(float(np.median(self.distances_m[:, 0])) / _USUAL_SPACING, 1.0)
-        diameters_m[~(diameters_m > 0)] = usual_m
-        spacings = self.distances_m / diameters_m[self.nearest[:, 1:]]
+        diameters_m[~(diameters_m > 0)] = min(usual_m, _LARGEST_ROTOR_M)
+        spacings = self.distances_m / diameters_m[self.sources]
         self.depths = _USUAL_DEPTH * (_USUAL_SPACING / spacings.clip(_NEAREST)) ** _RECOVERY_POWER
         self.depths[(spacings > _FARTHEST) | (spacings == 0)] = 0.0
         widths_deg = np.hypot(_BLUR_DEG, np.degrees(np.arctan2(_HALF_WIDTH_DIAMETERS, spacings)))
 
-        squares = np.zeros((len(points), len(ANGLES_DEG)))
+        squares = np.zeros((len(own), len(ANGLES_DEG)))
         for depth, bearing_deg, width_deg in zip(
             self.depths.T, self.bearings_deg.T, widths_deg.T, strict=True
         ):
@@ -65,10 +65,10 @@ class WakeModel:
 
     def contrast(self, table: Array) -> Array:
         """Each turbine's row, less the mean of its group."""
-        contrast: Array = table - table[self.nearest[:, :GROUP]].mean(axis=1)
+        contrast: Array = table - table[self._groups].mean(axis=1)
         return contrast
 
 
-@functools.lru_cache(maxsize=256)
-def model_of(places: tuple[Place, ...]) -> WakeModel:
-    return WakeModel(places)
+def _nearest(points: Array, among: Array, count: int) -> Array:
+    """A row at a time, since all the distances of a large site would take much memory."""
+    return np.array([np.argsort(abs(among - one), kind="stable")[:count].copy() for one in points])

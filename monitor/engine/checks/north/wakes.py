@@ -64,7 +64,7 @@ _STANDARD_ERRORS = 5.0
 _TRUE = (2 * np.arange(BINS) + 1 - np.arange(len(ANGLES_DEG))[:, None]) % len(ANGLES_DEG)
 _MIRRORED = -np.arange(len(ANGLES_DEG))
 
-_TOO_LITTLE = "There has been too little wind from one turbine to another to show the wakes."
+TOO_LITTLE = "There has been too little wind from one turbine to another to show the wakes."
 _NO_DIPS = (
     "The power shows no clear dips where the layout puts the wakes. The layout's names or "
     "positions may be wrong, the farm curtailed, or the wind seldom along its rows."
@@ -151,7 +151,7 @@ class WakeFit:
         if not self._model.depths.any():
             return Estimate(reason="The turbines stand too far apart to feel each other's wakes.")
         if len(self._seen) < _LEAST_BINS:
-            return Estimate(reason=_TOO_LITTLE)
+            return Estimate(reason=TOO_LITTLE)
         score = float(self.curve.max())
         error_deg, standard_error_deg = peak(self.curve)
         mistaken_score, mistake, is_twin = self._best_mistake()
@@ -159,7 +159,7 @@ class WakeFit:
             return Estimate(reason=_MISTAKEN.format(mistake))
         plenty = (self._counts >= _PLENTY).mean() >= 0.5
         if score < _LEAST_SCORE or self.depth < _LEAST_DEPTH:
-            return Estimate(reason=_NO_DIPS if plenty else _TOO_LITTLE)
+            return Estimate(reason=_NO_DIPS if plenty else TOO_LITTLE)
         rivals = self.curve[np.abs(signed(ANGLES_DEG - error_deg)) > _RIVAL_DEG]
         if rivals.max() > _RIVAL_SHARE * score:
             return Estimate(reason=_SYMMETRIC)
