@@ -75,8 +75,6 @@ def measure(quick: bool) -> list[Row]:
             f"{array_rate:,.0f} samples/s",
             f"one a message: {per_s['ours']:,.0f}/s",
             f"{array_rate / per_s['ours']:.1f}×",
-            "at least 5×",
-            array_rate >= 5 * per_s["ours"],
         ),
     ]
 

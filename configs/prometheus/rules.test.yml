@@ -212,7 +212,7 @@ tests:
       - series: 'vanewatch_rejected_total{job="vanewatch", instance="a:1", reason="old_retained"}'
         values: 0+100x60
       - series: 'vanewatch_broker_dropped_messages_total{job="vanewatch", instance="a:1"}'
-        values: 500x60
+        values: 500+10x60
     alert_rule_test:
       - alertname: VanewatchRejecting
         eval_time: 50m
@@ -224,16 +224,54 @@ tests:
   - name: the broker drops messages
     interval: 1m
     input_series:
-      - series: 'vanewatch_broker_dropped_messages_total{job="vanewatch", instance="a:1"}'
-        values: 0 0 40x30
+      - series: 'vanewatch_notice{job="vanewatch", instance="a:1", kind="broker_dropped"}'
+        values: _ _ 1x5 stale
     alert_rule_test:
       - alertname: BrokerDroppingMessages
         eval_time: 3m
         exp_alerts:
-          - exp_labels: {job: vanewatch, instance: "a:1", severity: warning}
+          - exp_labels: {job: vanewatch, instance: "a:1", kind: broker_dropped, severity: warning}
             exp_annotations:
               summary: The broker of a:1 has dropped messages.
               runbook_url: /user/runbook.md#brokerdroppingmessages
       - alertname: BrokerDroppingMessages
         eval_time: 20m
         exp_alerts: []
+
+  - name: a lost session is a known loss
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_notice{job="vanewatch", instance="a:1", kind="session_lost"}'
+        values: 1x5
+    alert_rule_test:
+      - alertname: VanewatchLostSamples
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", kind: session_lost, severity: warning}
+            exp_annotations:
+              summary: Samples have not reached the monitor at a:1 (session_lost).
+              runbook_url: /user/runbook.md#vanewatchlostsamples
+
+  - name: a site that is set aside keeps its incidents open
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_notice{instance="a:1", kind="site_set_aside", site="moor"}'
+        values: _ _ 1x20
+      - series: 'vanewatch_incidents_open{instance="a:1", site="moor", turbine="T1", kind="stuck"}'
+        values: 1 1 stale
+      - series: 'vanewatch_incidents_open{instance="a:1", site="dale", turbine="T1", kind="stuck"}'
+        values: 1 1 stale
+    alert_rule_test:
+      - alertname: VanewatchSiteSetAside
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: "a:1", kind: site_set_aside, site: moor, severity: critical}
+            exp_annotations:
+              summary: A fault in the monitor at a:1 has taken out moor.
+              runbook_url: /user/runbook.md#vanewatchsitesetaside
+    promql_expr_test:
+      - expr: count by (site) (vanewatch:incidents_open:held)
+        eval_time: 15m
+        exp_samples:
+          - labels: '{site="moor"}'
+            value: 1

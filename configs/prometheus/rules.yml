@@ -5,11 +5,13 @@ groups:
   # series. No rule compares a sample's time with the clock, so they hold for replayed history too.
   - name: vanewatch-incidents
     rules:
-      # A failed scrape is no repair: keep an instance's incidents open while it is down.
+      # A failed scrape is no repair: keep an instance's incidents open while it is down,
+      # and a site's while it is set aside.
       - record: vanewatch:incidents_open:held
         expr: |
           vanewatch_incidents_open
           or (vanewatch:incidents_open:held and on (job, instance) up == 0)
+          or (vanewatch:incidents_open:held and on (job, instance, site) vanewatch_notice{site!=""})
 
       - alert: VaneOffset
         expr: vanewatch:incidents_open:held{kind="offset"}
@@ -125,8 +127,24 @@ groups:
           summary: "The monitor at {{ $labels.instance }} holds {{ $value }} undelivered messages."
           runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchoutboxstuck"
 
+      - alert: VanewatchSiteSetAside
+        expr: vanewatch_notice{kind=~"site_set_aside|site_not_shown"}
+        labels:
+          severity: critical
+        annotations:
+          summary: "A fault in the monitor at {{ $labels.instance }} has taken out {{ $labels.site }}."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchsitesetaside"
+
+      - alert: VanewatchLostSamples
+        expr: vanewatch_notice{kind=~"session_lost|message_too_large"}
+        labels:
+          severity: warning
+        annotations:
+          summary: "Samples have not reached the monitor at {{ $labels.instance }} ({{ $labels.kind }})."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchlostsamples"
+
       - alert: BrokerDroppingMessages
-        expr: increase(vanewatch_broker_dropped_messages_total[15m]) > 0
+        expr: vanewatch_notice{kind="broker_dropped"}
         labels:
           severity: warning
         annotations:

@@ -62,6 +62,7 @@ class Live:
         self._outbox = Outbox(store)
         self._sender = Sender(self._outbox)
         self._fleet = Fleet(store, self._outbox, observed.detection)
+        observed.notices.follow(self._fleet.aside.notices)
         self._fleet.load(only=frozenset(settings.sites))
         self._intake = Intake(store, self._outbox, self._fleet, decoder, settings, observed, losses)
         self._losses = losses
@@ -194,8 +195,6 @@ class Live:
             if self._commits_this_second >= BUSY_COMMITS_PER_S or (observed.lag_s or 0) > LINGER_S:
                 self._losses.queue_was_long()
             self._commits_this_second = 0
-            for name in self._fleet.aside.faults:
-                observed.notices.post(self._fleet.aside.notice(name))
 
     def _drain(self) -> None:
         """Finish what was sent before the stop, for a few seconds at most, and save every site."""

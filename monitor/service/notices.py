@@ -1,6 +1,7 @@
 """What is wrong with the monitoring itself, as the page and the metrics show it."""
 
 import time
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -23,6 +24,11 @@ class Notices:
 
     def __init__(self) -> None:
         self._posted: dict[tuple[str, str | None], Notice] = {}
+        self._lasting: Callable[[], list[Notice]] = list
+
+    def follow(self, lasting: Callable[[], list[Notice]]) -> None:
+        """Also show whatever this gives, for as long as it does."""
+        self._lasting = lasting
 
     def post(self, notice: Notice) -> None:
         self._posted[notice.kind, notice.site] = notice
@@ -31,4 +37,4 @@ class Notices:
         """Newest first."""
         now_s = time.time()
         shown = [one for one in self._posted.copy().values() if (one.until_s or now_s) >= now_s]
-        return sorted(shown, key=lambda notice: -notice.since_s)
+        return sorted(shown + self._lasting(), key=lambda notice: -notice.since_s)

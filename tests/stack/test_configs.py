@@ -54,7 +54,7 @@ def test_promtool_accepts_the_config_and_the_rules_pass_their_tests():
 
 
 def test_every_kind_of_incident_has_a_rule():
-    selected = re.findall(r'kind="(\w+)"', " ".join(rule["expr"] for rule in alert_rules()))
+    selected = re.findall(r'held{kind="(\w+)"', " ".join(rule["expr"] for rule in alert_rules()))
     assert set(selected) == set(KINDS)
 
 

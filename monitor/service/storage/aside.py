@@ -93,15 +93,22 @@ class SetAside:
             self._store.delete(Shelf.KEPT, key)
 
     def notice(self, name: str) -> Notice:
-        fault = self.faults[name]
-        text = (
-            f"The site {name} is set aside, and not watched, after a fault in vanewatch "
-            f"({fault.error}). Its samples are kept, and each start tries them again."
-        )
-        return Notice("site_set_aside", text, fault.since_s, name)
+        return _notice(name, self.faults[name])
+
+    def notices(self) -> list[Notice]:
+        """Any thread may ask."""
+        return [_notice(name, fault) for name, fault in self.faults.copy().items()]
 
     def _kept(self, name: str) -> Iterator[tuple[str | int, list[Step]]]:
         return self._store.items(Shelf.KEPT, list[Step], start=f"{name}\n", stop=f"{name}\v")
+
+
+def _notice(name: str, fault: _Fault) -> Notice:
+    text = (
+        f"The site {name} is set aside, and not watched, after a fault in vanewatch "
+        f"({fault.error}). Its samples are kept, and each start tries them again."
+    )
+    return Notice("site_set_aside", text, fault.since_s, name)
 
 
 def _key(name: str, record: int) -> str:

@@ -22,5 +22,6 @@ def migrate(store: Store, stored_format: int) -> None:
 def _remember_session(store: Store) -> None:
     """Format 1 did not note that it had connected, but only `run` gave a state a client id."""
     has_sites = list(store.items(Shelf.STATUSES, object))
-    if has_sites and store.get(Shelf.FACTS, "client_id", str):
+    client_id = store.get(Shelf.FACTS, "client_id", str)
+    if has_sites and client_id:
         store.put(Shelf.FACTS, "losses", {"connected_s": 0.0})
