@@ -5,40 +5,50 @@ from collections import Counter
 
 from rich.cells import cell_len, set_cell_size
 
+from monitor.engine.records import IncidentRecord
 from monitor.engine.results import Judgement
+from monitor.engine.samples import Refusal
 from monitor.engine.times import to_datetime
 from monitor.engine.views import TurbineStatus
 from monitor.replay.runner import Replay
-from monitor.report.fleet import ranked
-from monitor.report.incidents import Incident, gather
-from monitor.report.words import count, parse_us, share, signed
+from monitor.report import faults, fleet
+from monitor.report.outcome import Outcome, Rows, outcome
+from monitor.report.words import count, share, signed, some
 
-MOST_INCIDENTS_SHOWN = 40
+MOST_FAULTS_SHOWN = 40
+MOST_STAGES_SHOWN = 6
 MOST_TURBINES_SHOWN = 20
 _WIDTH = 100
-_NOT_JUDGED = {
-    Judgement.CALM: "calm wind",
-    Judgement.STOPPED: "the turbine was stopped",
-    Judgement.WARMING_UP: "still learning what is normal",
-    Judgement.NO_REFERENCE: "no neighbours to compare with at that time",
-    Judgement.OUT_OF_STEP: "out of step with the site's other turbines",
-}
 
 
 def summary(replay: Replay) -> list[str]:
-    statuses = ranked(status for site in replay.sites for status in site.ending.statuses)
+    alerts, row_counts = list(replay.alerts()), rows(replay)
+    seen = {alert.incident for alert in alerts}
+    # Those that were open in the saved state, and have not changed.
+    carried = [
+        a for site in replay.sites for a in site.ending.open_incidents if a.incident not in seen
+    ]
+    statuses = [status for site in replay.sites for status in site.ending.statuses]
+    ended = outcome(statuses, [*carried, *alerts], row_counts)
     sites = replay.history.sites
     turbines = count(sum(len(site.turbines) for site in sites), "turbine")
     span = f", {' to '.join(map(_moment, replay.span_us))} UTC" if replay.span_us else ""
     opening = f"Replayed {count(replay.accepted, 'sample')} of {turbines}"
     sections = [
         [f"{opening} at {count(len(sites), 'site')}{span}."],
-        _incidents(replay),
-        _section("Turbines at the end", _turbines(statuses)),
-        _section("Not judged", _not_judged(replay, statuses)),
+        [f"{ended.headline}.", *(line for each in ended.caveats for line in _wrapped(each))],
+        _incidents(ended),
+        _section("Turbines at the end", _turbines(ended.statuses)),
+        _section("Not judged (not checked for faults)", _not_judged(replay, ended.statuses)),
         _section("Rows not used", unused_rows(replay)),
     ]
     return [line for section in sections if section for line in ["", *section]][1:]
+
+
+def rows(replay: Replay) -> Rows:
+    skipped = sum(each.count for each in replay.history.skipped)
+    refused = replay.history.row_count - replay.accepted - replay.refused_as(Refusal.DUPLICATE)
+    return Rows(replay.accepted, skipped + refused, unused_rows(replay))
 
 
 def unused_rows(replay: Replay) -> list[str]:
@@ -57,60 +67,71 @@ def _section(title: str, lines: list[str]) -> list[str]:
     return [title, *(f"  {line}" for line in lines)] if lines else []
 
 
-def _incidents(replay: Replay) -> list[str]:
-    alerts = list(replay.alerts())
-    seen = {alert.incident for alert in alerts}
-    # Those that were open in the saved state, and have not changed.
-    carried = [
-        a for site in replay.sites for a in site.ending.open_incidents if a.incident not in seen
-    ]
-    incidents = gather([*carried, *alerts])
-    if not incidents:
-        judged = replay.judgements[Judgement.JUDGED]
-        return ["No incidents." if judged else "No incidents, but no sample could be judged."]
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH - 2, initial_indent="  ", subsequent_indent="  ")
 
-    def need(incident: Incident) -> tuple[bool, bool]:
-        return incident.ended_us is not None, incident.newest.kind == "silent"
 
-    shown = {each.newest.incident for each in sorted(incidents, key=need)[:MOST_INCIDENTS_SHOWN]}
-    lines = [line for each in incidents if each.newest.incident in shown for line in _told(each)]
-    if more := len(incidents) - len(shown):
+def _incidents(ended: Outcome) -> list[str]:
+    """The open ones in the worklist's order, then the past faults, then the gaps as counts."""
+    if not ended.incidents:
+        return ["No incidents."]
+    still_open = [incident for job in ended.jobs for incident in job.incidents]
+    past = [one for one in ended.incidents if not one.is_open and not faults.is_past_gap(one)]
+    listed = [*still_open, *reversed(past)]
+    lines = [line for incident in listed[:MOST_FAULTS_SHOWN] for line in _told(incident)]
+    if more := len(listed[MOST_FAULTS_SHOWN:]):
         lines.append(f"and {more:,} more; --json has them all")
-    kinds = Counter(incident.newest.kind for incident in incidents)
+    gaps = [incident for incident in ended.incidents if faults.is_past_gap(incident)]
+    for alike in [gap for gap in gaps if gap.turbine], [gap for gap in gaps if not gap.turbine]:
+        if alike:
+            names = sorted({_who(gap) if gap.turbine else gap.site for gap in alike})
+            text = f"{faults.gaps_in_a_line(alike, _moment)} At {some(names, 3)}."
+            lines += textwrap.wrap(text, _WIDTH - 2, subsequent_indent="  ")
+    kinds = Counter(incident.kind for incident in ended.incidents)
     by_kind = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
-    still_open = sum(incident.ended_us is None for incident in incidents)
-    title = f"{count(len(incidents), 'incident')} ({by_kind}), {still_open:,} still open"
+    title = f"{count(len(ended.incidents), 'incident')} ({by_kind}), {len(still_open):,} still open"
     return _section(title, lines)
 
 
-def _told(incident: Incident) -> list[str]:
-    first, newest = incident.alerts[0], incident.newest
-    end = "still open" if incident.ended_us is None else f"resolved {_moment(incident.ended_us)}"
-    who = f"{newest.site} / {newest.turbine or 'whole site'}"
-    lines = [f"{who}: {newest.kind}, {newest.severity}, from {_moment(incident.started_us)}, {end}"]
-    for alert in [first] if first is newest else [first, newest]:
-        text = f"{_moment(parse_us(alert.time))}  {alert.summary}"
-        lines += textwrap.wrap(text, _WIDTH - 2, initial_indent="  ", subsequent_indent=" " * 20)
+def _who(incident: IncidentRecord) -> str:
+    return f"{incident.site} / {incident.turbine or 'whole site'}"
+
+
+def _told(incident: IncidentRecord) -> list[str]:
+    end = "still open" if incident.is_open else faults.ending(incident)
+    lines = [f"{_who(incident)}: {incident.kind}, {incident.severity}, {end}"]
+    periods = faults.periods(incident)
+    if earlier := periods[:-MOST_STAGES_SHOWN]:
+        lines.append(
+            f"  {count(len(earlier), 'earlier stage')} from {_moment(earlier[0].start_us)}"
+        )
+    for stage, start_us, end_us in periods[-MOST_STAGES_SHOWN:]:
+        until = "the end" if end_us is None else _moment(end_us)
+        lines.append(f"  {_moment(start_us)} to {until:16}  {faults.title(stage)}")
+    if incident.is_open:
+        told = faults.finding(incident), faults.episodes(incident), faults.cost(incident)
+        check = faults.advice(incident)
+        lines += _wrapped(" ".join([*filter(None, told), f"Check {check[:1].lower()}{check[1:]}"]))
     return lines
 
 
 def _turbines(statuses: list[TurbineStatus]) -> list[str]:
     if not statuses:
         return []
-    rows = [("Site", "Turbine", "Samples", "Judged", "Offset", "Condition")]
-    rows += [
+    table = [("Site", "Turbine", "Samples", "Judged", "Offset", "Condition")]
+    table += [
         (
             status.site,
             status.turbine,
             f"{status.samples:,}",
             share(status.judged, status.samples),
-            "" if status.offset_deg is None else signed(status.offset_deg),
+            "" if (offset_deg := fleet.present_offset_deg(status)) is None else signed(offset_deg),
             status.condition.replace("_", " ") + (f" ({status.note})" if status.note else ""),
         )
         for status in statuses[:MOST_TURBINES_SHOWN]
     ]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in table]
     if rest := Counter(status.condition for status in statuses[MOST_TURBINES_SHOWN:]):
         conditions = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in rest.items())
         lines.append(f"and {rest.total():,} more: {conditions}")
@@ -120,9 +141,9 @@ def _turbines(statuses: list[TurbineStatus]) -> list[str]:
 def _not_judged(replay: Replay, statuses: list[TurbineStatus]) -> list[str]:
     total = int(replay.judgements.sum())
     lines = [
-        f"{count(number, 'sample')} ({share(number, total)}): {why}"
-        for judgement, why in _NOT_JUDGED.items()
-        if (number := int(replay.judgements[judgement]))
+        f"{count(number, 'sample')} ({share(number, total)}): {fleet.why_not_judged(judgement)}"
+        for judgement in Judgement
+        if judgement is not Judgement.JUDGED and (number := int(replay.judgements[judgement]))
     ]
     blind: dict[tuple[str, str], list[str]] = {}
     for status in statuses:

@@ -5,14 +5,15 @@ WIDTH by HEIGHT that the browser stretches to any screen, while text and marks k
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.engine.times import to_datetime
+from monitor.engine.records import IncidentRecord
+from monitor.report import time_axis
 from monitor.report.figures import Floats, Series
-from monitor.report.incidents import Incident
+from monitor.report.time_axis import Band, Label, Tick
 
 # "signed" runs from -180° to 180°, and "compass" from 0° to 360°.
 Axis: TypeAlias = Literal["signed", "compass"]
@@ -25,38 +26,15 @@ _MARGIN = 0.04
 # The signed axis is linear within about this angle and logarithmic beyond,
 # so that 5° and 170° both show and turbines can be compared by eye.
 _LINEAR_DEG = 7
-# The room that an incident's label needs on a phone.
-_LABEL_PERCENT = 25
-_THINNEST_BAND_PERCENT = 0.5
-_MOST_TIME_TICKS = 5
-# NumPy's unit of time, the steps to try in it, and the label.
-_TIME_STEPS = (
-    ("m", (1, 5, 15, 30), "{0:%H:%M}"),
-    ("h", (1, 2, 3, 6, 12), "{0:%H:%M}"),
-    ("D", (1, 2, 4, 7, 14), "{0.day} {0:%b}"),
-    ("M", (1, 2, 3, 6), "{0:%b}"),
-    ("Y", (1, 2, 5, 10, 50, 100, 500, 2000), "{0:%Y}"),
-)
-
-
-class Tick(NamedTuple):
-    percent: float
-    label: str
-
-
-class Band(NamedTuple):
-    percent: float
-    width_percent: float
-    incident: Incident
-    labelled: bool
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimeChart:
     dots: str
     flags: Places
     not_judged: str
     bands: list[Band]
+    labels: list[Label]
     ticks: list[Tick]
 
 
@@ -81,9 +59,9 @@ def angle_ticks(axis: Axis) -> list[Tick]:
     return [Tick(float(_y(deg, axis)) / HEIGHT * 100, label) for deg, label in labels.items()]
 
 
-def timeline(
-    series: Series, axis: Axis, incidents: list[Incident], start_us: int, end_us: int
-) -> Timeline | None:
+def time_chart(
+    series: Series, axis: Axis, incidents: list[IncidentRecord], start_us: int, end_us: int
+) -> TimeChart | None:
     if not len(series.x):
         return None
 
@@ -93,11 +71,13 @@ def timeline(
     gap_starts = np.rint(x(series.x + series.slot_us))
     gap_ends = np.rint(x(np.append(series.x[1:], end_us)))
     gaps = np.column_stack([gap_starts, gap_ends])[(gap_ends > gap_starts) & (series.slot_us > 0)]
-    return Timeline(
+    bands = time_axis.bands(incidents, start_us, end_us)
+    return TimeChart(
         *_marks(x(series.x + series.slot_us // 2), series, axis),
         not_judged="".join(f"M{left:.0f} 0H{right:.0f}" for left, right in gaps.tolist()),
-        bands=_bands(incidents, start_us, end_us),
-        ticks=_time_ticks(start_us, end_us),
+        bands=bands,
+        labels=time_axis.labels(bands),
+        ticks=time_axis.ticks(start_us, end_us),
     )
 
 
@@ -146,45 +126,3 @@ def _dots(x: Floats, y: Floats) -> str:
     spots = np.unique(np.rint(x).astype(np.int64) * (HEIGHT + 1) + np.rint(y).astype(np.int64))
     steps = np.diff(np.divmod(spots, HEIGHT + 1), prepend=0).T.tolist()
     return "".join(f"m{dx} {dy}h0" for dx, dy in steps)
-
-
-def _bands(incidents: list[Incident], start_us: int, end_us: int) -> list[Band]:
-    """Widest first: so the narrow ones are drawn on top, and the wide ones get the labels."""
-    spans = []
-    for incident in incidents:
-        times_us = incident.started_us, incident.ended_us or end_us
-        if incident.ended_us is None or incident.ended_us > start_us:
-            left, right = np.interp(times_us, (start_us, end_us), (0, 100)).tolist()
-            width = max(right - left, _THINNEST_BAND_PERCENT)
-            spans.append((min(left, 100 - width), width, incident))
-    bands = []
-    labels: list[float] = []
-    for left, width, incident in sorted(spans, key=lambda span: -span[1]):
-        middle = left + width / 2
-        has_room = all(abs(middle - other) >= _LABEL_PERCENT for other in labels)
-        if labelled := has_room and incident.newest.kind != "silent":
-            labels.append(middle)
-        bands.append(Band(round(left, 2), round(width, 2), incident, labelled))
-    return bands
-
-
-def _time_ticks(start_us: int, end_us: int) -> list[Tick]:
-    span = np.array([start_us, end_us], "datetime64[us]")
-    for unit, steps, label in _TIME_STEPS:
-        first, last = span.astype(f"datetime64[{unit}]").astype(np.int64).tolist()
-        for step in steps:
-            numbers = range((first // step + 1) * step, last + 1, step)
-            if len(numbers) <= _MOST_TIME_TICKS:
-                times = np.array(numbers, f"datetime64[{unit}]").astype("datetime64[us]")
-                return [
-                    Tick(100 * (us - start_us) / (end_us - start_us), _time_label(us, label))
-                    for us in times.astype(np.int64).tolist()
-                ]
-    return []
-
-
-def _time_label(time_us: int, label: str) -> str:
-    time = to_datetime(time_us)
-    text = label.format(time)
-    # Midnight names its day, and January its year.
-    return {"00:00": f"{time.day} {time:%b}", "Jan": str(time.year)}.get(text, text)

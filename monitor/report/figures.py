@@ -10,9 +10,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.engine.results import Alert, Judgement
+from monitor.engine.results import Judgement
 from monitor.engine.samples import Table
-from monitor.engine.times import HOUR_US
+from monitor.engine.times import DAY_US, HOUR_US
 from monitor.engine.views import TurbineDetail
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -49,7 +49,6 @@ class Figures:
     over_speed: Series
     # The kernel fit of `over_speed`; NaN where it is unknown.
     curve: Series
-    alerts: list[Alert]
     # Samples by whether they were judged, or why not. Only a replay counts them.
     judgements: dict[Judgement, int] = field(default_factory=dict)
 
@@ -66,7 +65,19 @@ def live_figures(detail: TurbineDetail) -> Figures:
         )
     else:
         over_time = _samples(recent, quantity, "time_us")
-    return Figures(roses[0], over_time, *speed_series(detail, quantity), detail.incidents)
+    return Figures(roses[0], over_time, *speed_series(detail, quantity))
+
+
+def level_series(days: Table, hours: Table) -> Series:
+    """A turbine's stored days, and the hours since then as days too. Both are TREND tables."""
+    stored_to_us = int(days["time_us"][-1]) + DAY_US if len(days) else 0
+    newer = hours[hours["time_us"] >= stored_to_us]
+    new_days, owners = np.unique(newer["time_us"] // DAY_US, return_inverse=True)
+    vectors = np.zeros(len(new_days), np.complex128)
+    np.add.at(vectors, owners, np.exp(1j * np.radians(newer["residual_deg"])))
+    times_us = np.concatenate([days["time_us"], new_days * DAY_US])
+    levels_deg = np.concatenate([days["residual_deg"], np.angle(vectors, deg=True)])
+    return Series("residual", times_us, levels_deg, None, DAY_US, "average")
 
 
 def speed_series(detail: TurbineDetail, quantity: Quantity) -> tuple[Series, Series]:

@@ -1,22 +1,18 @@
-"""What the page says about the turbines in view: a headline, their sites and their cards."""
+"""The turbines in view: their groups, their order and their cards."""
 
-import hashlib
-import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from typing import NamedTuple
 
-from monitor.engine.results import KINDS, Alert, Judgement, Kind
+from monitor.engine.records import IncidentRecord
+from monitor.engine.results import Judgement
 from monitor.engine.times import MINUTE_US
-from monitor.engine.views import WORST_FIRST, Condition, TurbineStatus, worst_first
-from monitor.report import words
+from monitor.engine.views import WORST_FIRST, Condition, TurbineStatus
+from monitor.report import faults, words, worklist
 from monitor.report.figures import Figures
-from monitor.report.incidents import Incident, gather
-
-# Site and turbine.
-Key: TypeAlias = tuple[str, str]
+from monitor.report.names import Key, name_order
 
 CONDITION_NAMES: dict[Condition, str] = {
     "critical": "Critical",
@@ -26,14 +22,11 @@ CONDITION_NAMES: dict[Condition, str] = {
     "warming_up": "Warming up",
     "ok": "OK",
 }
-JUDGEMENT_NAMES = {
-    Judgement.CALM: "calm",
-    Judgement.STOPPED: "stopped",
-    Judgement.WARMING_UP: "warming up",
-    Judgement.NO_REFERENCE: "no neighbours to compare with",
-    Judgement.OUT_OF_STEP: "out of step with the site",
+_WHY_NOT_JUDGED = {
+    "CALM": "calm wind",
+    "STOPPED": "turbine stopped",
+    "NO_REFERENCE": "no neighbours to compare with",
 }
-_TROUBLED = ("critical", "warning", "suspect")
 
 
 class BlindSpot(NamedTuple):
@@ -41,14 +34,14 @@ class BlindSpot(NamedTuple):
 
     signal: str
     turbines: int
-    kinds: list[Kind]
+    kinds: list[str]
 
 
 @dataclass(frozen=True)
 class Group:
     """A site's turbines, or all that are in view. Most sites are not shown, so it works lazily."""
 
-    statuses: list[TurbineStatus]
+    statuses: Sequence[TurbineStatus]
 
     @cached_property
     def conditions(self) -> dict[Condition, int]:
@@ -66,27 +59,54 @@ class Group:
 
     @cached_property
     def blind_spots(self) -> list[BlindSpot]:
-        lists: dict[str, list[list[Kind]]] = {}
+        lists: dict[str, list[Sequence[str]]] = {}
         for status in self.statuses:
             if status.cannot_judge:
                 lists.setdefault(status.signal, []).append(status.cannot_judge)
         return [
-            BlindSpot(signal, len(each), sorted(set().union(*each), key=KINDS.index))
+            BlindSpot(signal, len(each), list(dict.fromkeys(k for kinds in each for k in kinds)))
             for signal, each in lists.items()
         ]
 
     @property
     def by_name(self) -> list[TurbineStatus]:
-        return sorted(self.statuses, key=_name_order)
+        return sorted(self.statuses, key=lambda status: name_order(status.site, status.turbine))
 
 
 @dataclass(frozen=True)
 class Card:
     status: TurbineStatus
     figures: Figures
-    incidents: list[Incident]
-    # The ends of the time axis.
+    # The turbine's own, and those of its whole site.
+    incidents: list[IncidentRecord]
+    # The ends of the time axis. The later one is the site's present time.
     span_us: tuple[int, int]
+
+    @cached_property
+    def faults(self) -> list[IncidentRecord]:
+        """The open ones, and then the others, newest first."""
+        own = [one for one in self.incidents if one.turbine and not faults.is_past_gap(one)]
+        return sorted(own, key=lambda one: (not one.is_open, -words.parse_us(one.started_at)))
+
+    @property
+    def gaps(self) -> list[IncidentRecord]:
+        return [one for one in self.incidents if one.turbine and faults.is_past_gap(one)]
+
+    @property
+    def is_silent(self) -> bool:
+        return any(one.is_open and one.kind == faults.GAP for one in self.incidents)
+
+
+def why_not_judged(judgement: Judgement) -> str:
+    return _WHY_NOT_JUDGED.get(judgement.name) or judgement.name.replace("_", " ").lower()
+
+
+def present_offset_deg(status: TurbineStatus) -> float | None:
+    """One size everywhere: that of the open offset's newest alert, if there is one."""
+    for alert in reversed(status.incidents):
+        if "offset_deg" in alert.evidence and alert.evidence.get("present", True):
+            return float(alert.evidence["offset_deg"])
+    return status.offset_deg
 
 
 def by_site(statuses: Iterable[TurbineStatus]) -> dict[str, Group]:
@@ -97,42 +117,22 @@ def by_site(statuses: Iterable[TurbineStatus]) -> dict[str, Group]:
     return {site: Group(turbines) for site, turbines in members.items()}
 
 
-def ranked(statuses: Iterable[TurbineStatus]) -> list[TurbineStatus]:
-    """Trouble first, then by name, so that a lull in the wind does not shuffle the page."""
-    troubled: list[TurbineStatus] = []
-    others: list[TurbineStatus] = []
-    for status in statuses:
-        (troubled if status.condition in _TROUBLED else others).append(status)
-    return worst_first(troubled) + sorted(others, key=_name_order)
+def ranked(statuses: Iterable[TurbineStatus], jobs: Iterable[worklist.Job]) -> list[TurbineStatus]:
+    """As on the worklist, then suspects, then by name, so that a lull does not shuffle the page."""
+    places = worklist.turbine_order(jobs)
 
+    def order(status: TurbineStatus) -> tuple[int, bool, tuple[str, str]]:
+        place = places.get((status.site, status.turbine), len(places))
+        return place, status.condition != "suspect", name_order(status.site, status.turbine)
 
-def headline(fleet: Group, site_incidents: list[Alert], *, live: bool) -> str:
-    """The answer in one line. Turbines that are not being judged never pass for healthy."""
-    total = len(fleet.statuses)
-    trouble = []
-    if fleet.visits:
-        verb = "needs" if fleet.visits == 1 else "need"
-        trouble.append(f"{fleet.visits:,} of {words.count(total, 'turbine')} {verb} a visit")
-    if silent_sites := len({alert.site for alert in site_incidents}):
-        trouble.append(f"{_are(silent_sites, 'site')} silent")
-    if trouble:
-        return ", and ".join(trouble)
-    warming_up = fleet.conditions.get("warming_up", 0)
-    unjudged = warming_up + fleet.conditions.get("not_judged", 0)
-    if warming_up and unjudged == total:
-        return "Warming up" if live else "The data ends during warm-up"
-    if not live:
-        judged = any(status.judged for status in fleet.statuses)
-        return "No incident is open at the end" if judged else "No sample could be judged"
-    if unjudged == total:
-        return "No open incident, but no turbine is being judged"
-    if unjudged:
-        return f"No open incident; {_are(unjudged, 'turbine')} not being judged"
-    return "No open incident" if fleet.blind_spots else "No turbine needs a visit"
+    return sorted(statuses, key=order)
 
 
 def cards(
-    statuses: list[TurbineStatus], figures: dict[Key, Figures], sites: dict[str, Group]
+    statuses: Iterable[TurbineStatus],
+    figures: Mapping[Key, Figures],
+    incidents: Iterable[IncidentRecord],
+    now_us: Mapping[str, int],
 ) -> dict[Key, Card]:
     """A card for each turbine that has figures. The turbines of a site share one time axis."""
     starts_us: dict[str, int] = {}
@@ -140,6 +140,9 @@ def cards(
         if each.over_time.slot_us and len(each.over_time.x):
             first_us = int(each.over_time.x[0])
             starts_us[site] = min(first_us, starts_us.get(site, first_us))
+    by_owner: dict[tuple[str, str | None], list[IncidentRecord]] = {}
+    for incident in incidents:
+        by_owner.setdefault((incident.site, incident.turbine), []).append(incident)
     made = {}
     for status in statuses:
         if (key := (status.site, status.turbine)) in figures:
@@ -147,25 +150,7 @@ def cards(
             first_us = int(series.x[0]) if len(series.x) else 0
             # Single samples may cover only minutes, which the site's axis would squeeze to nothing.
             start_us = starts_us.get(status.site, first_us) if series.slot_us else first_us
-            end_us = max(sites[status.site].last_sample_us or 0, start_us + MINUTE_US)
-            made[key] = Card(status, figures[key], gather(figures[key].alerts), (start_us, end_us))
+            span_us = start_us, max(now_us[status.site], start_us + MINUTE_US)
+            own = by_owner.get(key, []) + by_owner.get((status.site, None), [])
+            made[key] = Card(status, figures[key], own, span_us)
     return made
-
-
-def anchor(*names: str | None) -> str:
-    """An element id that is safe whatever the names, and stays the same between refreshes."""
-    return "t" + hashlib.blake2s(repr(names).encode(), digest_size=6).hexdigest()
-
-
-def _are(number: int, noun: str) -> str:
-    return f"{words.count(number, noun)} {'is' if number == 1 else 'are'}"
-
-
-def _name_order(status: TurbineStatus) -> tuple[str, str]:
-    return _sortable(status.site), _sortable(status.turbine)
-
-
-@lru_cache(maxsize=2**15)
-def _sortable(name: str) -> str:
-    """T2 comes before T10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()) + "\0" + name

@@ -1,19 +1,28 @@
-"""Which turbines a live page shows, as its address asks."""
+"""What a live page shows, as its address asks."""
 
-from dataclasses import dataclass
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
-from monitor.engine.views import TurbineStatus
+from monitor.report.names import searchable
 
-TURBINES_A_PAGE = 24
+T = TypeVar("T")
+
+# Besides the whole page, each of these lists can be seen alone, to its end.
+_VIEWS = ("worklist", "timeline")
 
 
 @dataclass(frozen=True)
 class Selection:
     site: str = ""
     turbine: str = ""
-    # Part of a site's or a turbine's name.
+    # Words, each of which is part of the turbine's name or of its site's.
     find: str = ""
+    view: str = ""
     page: int = 1
 
     @classmethod
@@ -21,7 +30,7 @@ class Selection:
         """Read a query string. What makes no sense in it is ignored.
 
         >>> Selection.parse("site=North+Cape&page=two&colour=red")
-        Selection(site='North Cape', turbine='', find='', page=1)
+        Selection(site='North Cape', turbine='', find='', view='', page=1)
         """
         fields = dict(parse_qsl(query))
         try:
@@ -29,22 +38,47 @@ class Selection:
         except ValueError:
             page = 1
         find = fields.get("find", "").strip()
-        return cls(fields.get("site", ""), fields.get("turbine", ""), find, page)
+        view = fields["view"] if fields.get("view") in _VIEWS else ""
+        return cls(fields.get("site", ""), fields.get("turbine", ""), find, view, page)
 
-    def includes(self, status: TurbineStatus) -> bool:
-        find = self.find.casefold()
-        return (
-            self.site in ("", status.site)
-            and self.turbine in ("", status.turbine)
-            and (find in status.turbine.casefold() or find in status.site.casefold())
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(re.split(r"[\s/,]+", searchable(self.find)))
+
+    def includes(self, site: str, turbine: str) -> bool:
+        if self.site not in ("", site) or self.turbine not in ("", turbine):
+            return False
+        return not self.find or all(
+            word in searchable(turbine) or word in searchable(site) for word in self._words
         )
 
     @property
     def narrowed(self) -> bool:
         return bool(self.site or self.turbine or self.find)
 
-    def link(self, page: int = 1) -> str:
+    def link(self, **changes: Any) -> str:
         """A relative address, so that the page also works under a proxy's path."""
-        fields = {"site": self.site, "turbine": self.turbine, "find": self.find}
-        fields["page"] = str(page) if page > 1 else ""
+        to = replace(self, **{"page": 1} | changes)
+        fields = {"site": to.site, "turbine": to.turbine, "find": to.find, "view": to.view}
+        fields["page"] = str(to.page) if to.page > 1 else ""
         return "?" + urlencode({name: value for name, value in fields.items() if value})
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """One page of a list that may be very long."""
+
+    items: Sequence[T]
+    number: int
+    skipped: int
+    total: int
+
+    @classmethod
+    def of(cls, items: Sequence[T], size: int, number: int = 1) -> "Page[T]":
+        number = min(number, max(1, math.ceil(len(items) / size)))
+        skipped = (number - 1) * size
+        return cls(items[skipped : skipped + size], number, skipped, len(items))
+
+    @property
+    def has_next(self) -> bool:
+        return self.skipped + len(self.items) < self.total

@@ -1,5 +1,6 @@
 """Times, angles and counts as the page writes them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US, to_datetime, to_us
@@ -14,8 +15,29 @@ def moment(time_us: int) -> str:
     >>> moment(parse_us("2015-06-09T06:20:00Z"))
     '9 Jun 2015, 06:20'
     """
+    return f"{day(time_us)}, {time_of_day(time_us)}"
+
+
+def day(time_us: int) -> str:
     time = to_datetime(time_us)
-    return f"{time.day} {time:%b %Y, %H:%M}"
+    return f"{time.day} {time:%b %Y}"
+
+
+def weekday(time_us: int) -> str:
+    return f"{to_datetime(time_us):%a} {day(time_us)}"
+
+
+def time_of_day(time_us: int) -> str:
+    return f"{to_datetime(time_us):%H:%M}"
+
+
+def some(names: Sequence[str], most: int) -> str:
+    """
+    >>> some(["a", "b"], 3), some(["a", "b", "c", "d", "e"], 3)
+    ('a and b', 'a, b, c and 2 more')
+    """
+    *first, last = [*names[:most], f"{len(names) - most:,} more"] if names[most:] else names
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def count(number: int, noun: str) -> str:
@@ -35,6 +57,14 @@ def duration(length_us: int) -> str:
         if length_us >= 2 * unit_us or length_us == unit_us:
             return count(round(length_us / unit_us), noun)
     return count(max(1, round(length_us / MINUTE_US)), "minute")
+
+
+def signed_duration(length_us: int) -> str:
+    """
+    >>> signed_duration(-HOUR_US)
+    '−1 hour'
+    """
+    return f"{'−' if length_us < 0 else '+'}{duration(abs(length_us))}"
 
 
 def signed(angle_deg: float) -> str:

@@ -4,14 +4,24 @@ import re
 from html import unescape
 
 import numpy as np
+from msgspec.structs import replace
 
+from monitor.engine.records import gather
 from monitor.engine.results import Alert
-from monitor.engine.times import HOUR_US, MINUTE_US, rfc3339
+from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US, rfc3339
 from monitor.engine.views import CURVE, RECENT, TREND, TurbineDetail, TurbineStatus
-from monitor.report.page import live_page
+from monitor.report.collector import SiteReport
+from monitor.report.figures import live_figures
+from monitor.report.live import Present, live_page
+from monitor.report.offline import report_page
+from monitor.report.words import parse_us
 
 NOW_US = 1_435_000_000_000_000 // HOUR_US * HOUR_US
 HOURS = 500
+
+
+def ago(hours):
+    return rfc3339(NOW_US - round(hours * HOUR_US))
 
 
 def alert(turbine, site="north", kind="offset", hours_ago=100, **changes):
@@ -25,7 +35,7 @@ def alert(turbine, site="north", kind="offset", hours_ago=100, **changes):
         "turbine": turbine,
         "severity": "critical",
         "time": rfc3339(NOW_US),
-        "started_at": rfc3339(NOW_US - hours_ago * HOUR_US),
+        "started_at": ago(hours_ago),
         "summary": f"{turbine} has a fault; check the vane.",
         "evidence": {"offset_deg": 130.2} if kind == "offset" else {},
     }
@@ -50,33 +60,106 @@ def status(turbine, site="north", incidents=(), **changes):
     return TurbineStatus(**fields | changes)
 
 
-def detail(incidents=(), hours=HOURS):
+def detail(hours=HOURS, last_us=NOW_US):
     random = np.random.default_rng(1)
     recent = np.zeros(300, RECENT)
-    recent["time_us"] = NOW_US - np.arange(300)[::-1] * 10 * MINUTE_US
+    recent["time_us"] = last_us - np.arange(300)[::-1] * 10 * MINUTE_US
     recent["speed_mps"] = random.uniform(2, 12, 300)
     recent["direction_deg"] = random.normal(0, 25, 300) % 360
     recent["residual_deg"] = random.normal(0, 3, 300) if hours else np.nan
     recent["flagged"][::60] = True
     trend = np.zeros(hours, TREND)
-    trend["time_us"] = NOW_US - np.arange(1, hours + 1)[::-1] * HOUR_US
+    trend["time_us"] = last_us - np.arange(1, hours + 1)[::-1] * HOUR_US
     trend["residual_deg"] = random.normal(0, 2, hours)
     curve = np.zeros(25, CURVE)
     curve["speed_mps"] = np.arange(25)
     curve["residual_deg"] = np.nan
     curve["residual_deg"][4:13] = 0.5 if hours else np.nan
-    return TurbineDetail(recent, trend, curve, list(incidents))
+    return TurbineDetail(recent, trend, curve, [])
 
 
 def text(html):
     """What a reader sees, on one line."""
-    return " ".join(unescape(re.sub("<[^>]*>", " ", html.split("<main>")[1])).split())
+    main = html.split("<main>")[1].split("</main>")[0]
+    main = re.sub("</?(a|b|bdi|button|dfn|em)( [^>]*)?>", "", main)
+    return " ".join(unescape(re.sub("<[^>]*>", " ", main)).split())
 
 
-def page(statuses, query="", site_incidents=(), notices=(), hours=HOURS, past=()):
-    incidents = {(each.site, each.turbine): each.incidents for each in statuses}
+def section(html, name):
+    """The text of the section with this id, or nothing if there is none."""
+    found = re.search(f'<section aria-labelledby="{name}">.*?</section>', html, re.DOTALL)
+    return text(f"<main>{found[0]}") if found else ""
 
-    def details(keys):
-        return {key: detail([*past, *incidents[key]], hours) for key in keys}
 
-    return "".join(live_page(query, statuses, site_incidents, details, notices=notices))
+def headline(html):
+    return unescape(re.search("<h1>(.*)</h1>", html)[1])
+
+
+def charted(html):
+    names = re.findall(r"<article .*?<h3 .*?<bdi>(.*?)</bdi>", html, re.DOTALL)
+    return list(map(unescape, names))
+
+
+def story(turbine, *sizes, site="north", ended=None, resolution="recovered", kind="offset"):
+    """One incident's alerts: a stage for each (hours ago, evidence), and its end if it has one."""
+    alerts = [
+        alert(
+            turbine,
+            site,
+            kind,
+            sizes[0][0],
+            state="updated" if number else "firing",
+            time=ago(hours - 1),
+            evidence=evidence | {"stage_started_at": ago(hours)},
+        )
+        for number, (hours, evidence) in enumerate(sizes)
+    ]
+    if ended is not None:
+        evidence = alerts[-1].evidence | {"resolution": resolution}
+        alerts.append(replace(alerts[-1], state="resolved", time=ago(ended), evidence=evidence))
+    return alerts
+
+
+def gap(turbine, hours_ago, hours=3, site="north"):
+    return story(turbine, (hours_ago, {}), site=site, ended=hours_ago - hours, kind="silent")
+
+
+class Monitor:
+    """Stands in for a running monitor. `alerts` are those besides the statuses' own."""
+
+    def __init__(self, statuses, alerts=(), hours=HOURS, records=(), days=0, **present):
+        own = [alert for status in statuses for alert in status.incidents]
+        incidents = {one.incident: one for one in [*gather([*alerts, *own]), *records]}
+        self.present = Present(
+            **{"time_us": NOW_US} | present, statuses=statuses, incidents=list(incidents.values())
+        )
+        self._last_us = {(one.site, one.turbine): parse_us(one.last_sample) for one in statuses}
+        self._hours, self._days = hours, days
+        self.asked = []
+
+    def details(self, keys):
+        self.asked.append(keys)
+        return {key: detail(self._hours, self._last_us[key]) for key in keys}
+
+    def record(self, site, turbine):
+        return self.present.incidents
+
+    def levels(self, site, turbine):
+        days = np.zeros(self._days, TREND)
+        days["time_us"] = (NOW_US // DAY_US - np.arange(self._days, 0, -1)) * DAY_US
+        days["residual_deg"] = np.random.default_rng(2).normal(0, 1, self._days)
+        return days
+
+    def page(self, query=""):
+        return "".join(live_page(query, self.present, self))
+
+
+def page(statuses, query="", **options):
+    return Monitor(statuses, **options).page(query)
+
+
+def report(statuses, alerts=(), **options):
+    figures = live_figures(detail())
+    own = [alert for status in statuses for alert in status.incidents]
+    site = SiteReport(statuses, {one.turbine: figures for one in statuses}, [*alerts, *own], NOW_US)
+    return report_page([site], **options)

@@ -1,21 +1,20 @@
-"""The live page in Chromium."""
+"""The live page and the report in Chromium."""
 
 import threading
 
 import pytest
 from playwright.sync_api import expect
 
-from monitor.report.page import REFRESH_S
-from tests.report.fleets import alert, page, status
+from monitor.engine.times import HOUR_US
+from monitor.report import offline
+from monitor.report.outcome import Rows
+from monitor.report.render import REFRESH_S
+from tests.report.fleets import NOW_US, alert, gap, page, report, status, story
 
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
 
-MARKUP_NAMES = [
-    "<script>alert(1)</script>",
-    "<img src=x onerror=alert(1)>",
-    '"><b id="made">',
-    "</title></svg>{{ 7*7 }}&amp;",
-]
+MARKUP = '"></title></svg><script>alert(1)</script><img src=x onerror=alert(1)><b id="made">&amp;'
 
 
 def farm(faulty=(), size=12):
@@ -35,8 +34,8 @@ def card(tab, name):
     return tab.get_by_role("article", name=name, exact=True)
 
 
-@pytest.mark.parametrize("name", MARKUP_NAMES)
-def test_a_name_like_markup_stays_text(tab, server, name):
+def test_a_name_like_markup_stays_text(tab, server):
+    name = MARKUP
     named = status(name, name, [alert(name, name)], note=name, neighbours=[name])
     serve(server, [named, status("T2")], notices=[name])
     tab.goto(server.url)
@@ -44,7 +43,7 @@ def test_a_name_like_markup_stays_text(tab, server, name):
     expect(tab.locator(".scope b")).to_have_text(name)
     tab.get_by_role("searchbox").fill(name)
     tab.keyboard.press("Enter")
-    expect(tab.locator(".scope")).to_contain_text("Names with")
+    tab.wait_for_url("**/?find=*")
 
     serve(server, [named, status(name + "2", name)], notices=[name])
     refresh(tab)
@@ -54,19 +53,17 @@ def test_a_name_like_markup_stays_text(tab, server, name):
     assert tab.locator("main script, img, #made").count() == 0
 
 
-@pytest.mark.parametrize("width", [320, 390, 600, 768, 900])
 @pytest.mark.parametrize("turbines", [8, 400])
-def test_a_narrow_screen_does_not_scroll_sideways(tab, server, width, turbines):
+def test_a_narrow_screen_does_not_scroll_sideways(tab, server, turbines):
     long = "W" * 128
-    statuses = [
-        *farm(["T01"], turbines),
-        status(long, long, [alert(long, long)], neighbours=[long]),
-    ]
-    serve(server, statuses, site_incidents=[alert(None, long, "silent")], notices=[long])
-    tab.set_viewport_size({"width": width, "height": 700})
-    tab.goto(server.url)
-    assert tab.evaluate("document.documentElement.scrollWidth") == width
-    assert card(tab, "T01").locator(".timeline .plot").bounding_box()["width"] > 250
+    named = status(long, long, [alert(long, long)], neighbours=[long])
+    serve(server, [*farm(["T01"], turbines), named], alerts=[alert(None, long, "silent")], days=400)
+    for query, name in ("", "T01"), (f"?turbine={long}", long):
+        tab.goto(server.url + query)
+        for width in 320, 390, 600, 768, 900:
+            tab.set_viewport_size({"width": width, "height": 700})
+            assert tab.evaluate("document.documentElement.scrollWidth") <= width
+            assert card(tab, name).locator(".over-time .plot").bounding_box()["width"] > 240
 
 
 def test_a_refresh_keeps_the_readers_place_and_focus(tab, server):
@@ -148,7 +145,8 @@ def test_links_lead_from_the_worklist_and_across_pages_to_a_card(tab, server):
     serve(server, farm(["T20"], size=60))
     tab.goto(server.url)
     tab.locator(".job").get_by_role("link", name="T20").click()
-    expect(card(tab, "T20")).to_be_in_viewport()
+    expect(tab.locator("h1")).to_contain_text("T20: offset")
+    tab.get_by_role("link", name="All turbines").click()
     tab.get_by_role("link", name="Next").last.click()
     expect(card(tab, "T24")).to_be_in_viewport()
     tab.locator(".tiles").get_by_role("link", name="T59").click()
@@ -162,7 +160,130 @@ def test_charts_and_conditions_have_words(tab, server):
     labels = [chart.get_attribute("aria-label") for chart in charts.all()]
     assert len(labels) == 3
     assert "5 flagged" in labels[0]
-    assert "1 incident shaded" in labels[1]
+    assert "1 period of incidents shaded" in labels[1]
     assert "kernel fit" in labels[2]
     expect(card(tab, "calm").locator("header")).to_contain_text("Not judged calm wind")
     expect(tab.locator(".tiles").get_by_role("img", name="Critical")).to_have_count(1)
+
+
+def is_grey(tab):
+    return "grayscale" in tab.locator("main").evaluate("main => getComputedStyle(main).filter")
+
+
+def test_a_lost_broker_is_told_in_view_with_the_age_of_the_data(tab, server):
+    serve(server, farm())
+    tab.goto(server.url)
+    card(tab, "T06").scroll_into_view_if_needed()
+    assert not is_grey(tab)
+
+    arrived_us = {"north": NOW_US - 3 * HOUR_US}
+    serve(server, farm(), stale="The broker does not answer.", arrived_us=arrived_us)
+    refresh(tab)
+    banner = tab.get_by_role("alert")
+    expect(banner).to_contain_text("does not answer. The newest data arrived 3 hours ago")
+    expect(banner).to_be_in_viewport()
+    expect(tab.locator("#updated")).to_have_text("Not live")
+    assert is_grey(tab)
+    assert tab.title().startswith("Last known")
+
+
+def test_a_restart_leaves_the_old_content_greyed_and_in_its_place(tab, server):
+    serve(server, farm(["T00"]))
+    tab.goto(server.url)
+    card(tab, "T06").scroll_into_view_if_needed()
+    before = card(tab, "T06").bounding_box()["y"]
+
+    serve(server, [], is_loaded=False)
+    refresh(tab)
+    expect(tab.get_by_role("alert")).to_contain_text("starting. This is how things stood")
+    assert is_grey(tab)
+    assert card(tab, "T06").bounding_box()["y"] == pytest.approx(before, abs=1)
+
+    serve(server, farm())
+    refresh(tab)
+    expect(tab.locator("h1")).to_have_text("No turbine needs a visit")
+    assert not is_grey(tab)
+    assert card(tab, "T06").bounding_box()["y"] == pytest.approx(before, abs=1)
+
+
+def test_an_opened_list_and_an_opened_term_survive_a_refresh(tab, server):
+    gaps = [one for hours in (10, 20, 30) for one in gap("T01", hours)]
+    serve(server, farm(), alerts=gaps)
+    tab.goto(server.url)
+    expect(tab.locator(".gaps")).to_be_hidden()
+    tab.locator("summary").click()
+    card(tab, "T00").get_by_role("button", name="Judged", exact=True).click()
+
+    serve(server, farm(["T05"]), alerts=gaps)
+    refresh(tab)
+    expect(tab.locator("h1")).to_contain_text("1 of 12")
+    expect(tab.locator(".gaps")).to_be_visible()
+    expect(tab.get_by_text("A sample is judged when it can be checked")).to_be_in_viewport()
+
+
+def open_report(tab, tmp_path, html):
+    path = tmp_path / "report.html"
+    path.write_text(html, "utf-8")
+    tab.goto(path.as_uri())
+
+
+def top_of(element):
+    """Once the browser has drawn what came into view."""
+    expect(element).to_be_in_viewport()
+    element.page.screenshot()
+    return element.bounding_box()["y"]
+
+
+def test_a_link_in_a_long_report_lands_on_its_card(tab, tmp_path):
+    open_report(tab, tmp_path, report(farm(["T03", "T40"], size=72)))
+    for name in "T60", "T25":
+        tab.locator(".tiles").get_by_role("link", name=name).click()
+        assert top_of(card(tab, name)) == pytest.approx(12, abs=2)
+
+
+def test_a_report_of_hundreds_leads_to_any_site_and_turbine(tab, tmp_path, monkeypatch):
+    monkeypatch.setattr(offline, "MOST_CHARTED", 4)
+    statuses = [status(f"T{n}", site) for site in ("east", "west") for n in range(160)]
+    open_report(tab, tmp_path, report(statuses))
+    west = tab.locator(".sites > li", has_text="west")
+    west.locator("summary").click()
+    west.locator("a").nth(77).click()
+    row = tab.locator(":target")
+    expect(row).to_contain_text("T77 west")
+    assert top_of(row) == pytest.approx(12, abs=2)
+    row.locator("a").click()
+    expect(west.locator("h3")).to_be_in_viewport()
+
+
+def test_everything_in_a_report_prints(tab, tmp_path):
+    past = [
+        story("T01", (hours, {"offset_deg": 9.0}), ended=hours - 5) for hours in range(50, 400, 50)
+    ]
+    gaps = [gap("T02", hours) for hours in (10, 20, 30)]
+    statuses = farm([f"T{number:02}" for number in range(3, 17)], size=17)
+    open_report(tab, tmp_path, report(statuses, [a for each in past + gaps for a in each]))
+    unseen = """[...document.querySelectorAll("main li, main p, .terms p")]
+        .filter(element => !element.checkVisibility()).length"""
+    assert tab.evaluate(unseen) > 20
+    # Firefox cannot be told to emulate print, so the two media swap their names instead.
+    tab.evaluate("""() => {
+        const swap = name => name === "print" ? "screen" : "print";
+        for (const {media} of document.styleSheets[0].cssRules) {
+            if (media) media.mediaText = media.mediaText.replace(/print|screen/g, swap);
+        }
+    }""")
+    assert tab.evaluate(unseen) == 0
+
+
+def test_the_report_opens_on_a_phone_with_no_request_and_no_script(tab, tmp_path):
+    statuses = [status(MARKUP, MARKUP, [alert(MARKUP, MARKUP)]), status("T2", MARKUP)]
+    requests = []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.set_viewport_size({"width": 320, "height": 700})
+    rows = Rows(1, 9, [MARKUP], [MARKUP])
+    open_report(tab, tmp_path, report(statuses, sources=[MARKUP], rows=rows))
+    tab.locator(".job").get_by_role("link", name=MARKUP).click()
+    expect(card(tab, MARKUP)).to_be_in_viewport()
+    assert [url for url in requests if not url.startswith(("file:", "data:"))] == []
+    assert tab.locator("script, img, #made").count() == 0
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 320

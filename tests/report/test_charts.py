@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from monitor.engine.records import gather
 from monitor.engine.times import DAY_US, HOUR_US
-from monitor.engine.views import RECENT
-from monitor.report import charts
-from monitor.report.figures import Series, live_figures
+from monitor.engine.views import RECENT, TREND
+from monitor.report import charts, time_axis
+from monitor.report.figures import Series, level_series, live_figures
 from monitor.report.rose import ROSE_RADIUS, draw_rose
-from tests.report.fleets import NOW_US, detail
+from tests.report.fleets import NOW_US, detail, gap, story
 
 
 def rose_of(directions_deg, flagged=False):
@@ -20,9 +21,9 @@ def rose_of(directions_deg, flagged=False):
     return draw_rose(live_figures(replace(detail(), recent=recent)).rose)
 
 
-def timeline_of(hours, residuals_deg, span_us=(0, 10 * HOUR_US)):
+def time_chart_of(hours, residuals_deg, span_us=(0, 10 * HOUR_US)):
     series = Series("residual", np.multiply(hours, HOUR_US), np.array(residuals_deg), None, HOUR_US)
-    return charts.timeline(series, "signed", [], *span_us)
+    return charts.time_chart(series, "signed", [], *span_us)
 
 
 def line_of(angles_deg, axis):
@@ -59,14 +60,14 @@ def test_a_flag_in_the_east_is_drawn_to_the_right():
 
 
 def test_residuals_across_the_wrap_are_unjoined_dots_at_both_edges():
-    dots = timeline_of([0, 1, 2], [179, -179, 179]).dots
+    dots = time_chart_of([0, 1, 2], [179, -179, 179]).dots
     assert re.fullmatch(r"(m-?\d+ -?\d+h0){3}", dots)
     heights = np.cumsum(numbers(dots)[1::3]) / charts.HEIGHT
     assert heights == pytest.approx([0.04, 0.96, 0.04], abs=0.01)
 
 
 def test_hours_without_a_verdict_are_marked():
-    assert timeline_of([0, 1, 5, 6], [0, 0, 0, 0]).not_judged == "M120 0H300M420 0H600"
+    assert time_chart_of([0, 1, 5, 6], [0, 0, 0, 0]).not_judged == "M120 0H300M420 0H600"
 
 
 @pytest.mark.parametrize(
@@ -93,6 +94,44 @@ def test_a_lone_sensors_fit_stays_north_when_its_samples_straddle_north():
 
 @given(st.floats(np.log(HOUR_US / 6), np.log(7000 * 365 * DAY_US)))
 def test_any_span_gets_a_few_time_labels(log_span):
-    ticks = timeline_of([0], [0], (NOW_US, NOW_US + int(np.exp(log_span)))).ticks
-    assert 1 <= len(ticks) <= 5
+    ticks = time_chart_of([0], [0], (NOW_US, NOW_US + int(np.exp(log_span)))).ticks
+    assert 1 <= len(ticks) <= 8
     assert all(0 <= tick.percent <= 100 for tick in ticks)
+
+
+TWO_YEARS_US = NOW_US - 730 * DAY_US, NOW_US
+
+
+def labels_of(alerts):
+    return time_axis.labels(time_axis.bands(gather(alerts), *TWO_YEARS_US))
+
+
+def test_every_tick_of_two_years_has_its_year():
+    ticks = time_axis.ticks(*TWO_YEARS_US)
+    assert [tick.label for tick in ticks][:3] == ["Jul 2013", "Oct 2013", "Jan 2014"]
+    assert len(ticks) == 8
+
+
+@pytest.mark.parametrize("days_ago", [8, 200, 400, 728])
+def test_two_steps_six_days_apart_are_both_labelled_wherever_they_lie(days_ago):
+    steps = (24 * days_ago, {"offset_deg": 131.0}), (24 * (days_ago - 6), {"offset_deg": 23.0})
+    gaps = [one for hours in range(100, 9000, 300) for one in gap("T1", hours)]
+    assert {label.size for label in labels_of(story("T1", *steps) + gaps)} == {"+131°", "+23°"}
+
+
+@given(st.sets(st.integers(1, 729), min_size=1, max_size=30))
+def test_labels_never_overlap_and_the_present_stage_has_one(days_ago):
+    steps = [(24 * days, {"offset_deg": days / 5}) for days in sorted(days_ago, reverse=True)]
+    labels = labels_of(story("T1", *steps))
+    assert max(label.percent for label in labels) > 99.4 - min(days_ago) / 7.3
+    for row in {label.row for label in labels}:
+        ends = [end for label in sorted(labels) if label.row == row for end in label.ends]
+        assert np.diff(np.ravel(sorted(np.reshape(ends, (-1, 2)).tolist()))).min() > -1e-9
+
+
+def test_the_hours_after_the_stored_days_are_added_as_days_across_the_wrap():
+    days = np.array([(0, 5.0), (DAY_US, 6.0)], TREND)
+    hours = np.array([(30 * HOUR_US, 90.0), (49 * HOUR_US, 178.0), (50 * HOUR_US, -176.0)], TREND)
+    series = level_series(days, hours)
+    assert series.x.tolist() == [0, DAY_US, 2 * DAY_US]
+    assert series.angles_deg == pytest.approx([5, 6, -179])

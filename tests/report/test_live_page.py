@@ -2,25 +2,29 @@ import re
 
 import pytest
 
-from monitor.engine.times import HOUR_US, rfc3339
-from monitor.report.page import live_page
-from monitor.report.selection import TURBINES_A_PAGE
-from tests.report.fleets import NOW_US, alert, page, status, text
-
-
-def headline(html):
-    return re.search("<h1>(.*)</h1>", html)[1]
-
-
-def charted(html):
-    return re.findall(r'-name"><bdi>(.*?)</bdi>', html)
+from monitor.engine.times import DAY_US, HOUR_US
+from monitor.report.live import TURBINES_A_PAGE, Rejection
+from tests.report.fleets import (
+    NOW_US,
+    Monitor,
+    ago,
+    alert,
+    charted,
+    gap,
+    headline,
+    page,
+    section,
+    status,
+    story,
+    text,
+)
 
 
 def test_the_worklist_comes_first_worst_first_and_says_why():
     small = alert("small", severity="warning", evidence={"offset_deg": -6.04})
     statuses = [status("fine"), status("small", incidents=[small])]
     html = page([*statuses, status("large", incidents=[alert("large")])])
-    worklist = text(html).split("Worklist")[1].split("Turbines, worst first")[0]
+    worklist = section(html, "worklist")
     assert re.search(r"large Critical .*Offset \+130°.* small Warning .*Offset −6\.0°", worklist)
     assert "18 Jun 2015, 15:00 4 days" in worklist
     assert "What to check The vane." in worklist
@@ -60,16 +64,15 @@ def test_a_small_site_says_what_it_cannot_judge():
 def test_a_silent_site_is_one_job_and_only_in_its_own_view():
     statuses = [status("T1"), status("T2"), status("T1", "east")]
     silence = [alert(None, "north", "silent")]
-    html = page(statuses, site_incidents=silence)
+    html = page(statuses, alerts=silence)
     assert headline(html) == "1 site is silent"
     assert html.count('class="job ') == 1
     assert "Sites, worst first north Silent" in text(html)
-    assert 'class="job ' not in page(statuses, "site=east", silence)
+    assert 'class="job ' not in page(statuses, "site=east", alerts=silence)
 
 
 def test_a_resolved_incident_is_shaded_but_is_not_a_job():
-    ended = alert("T1", state="resolved", time=rfc3339(NOW_US - 50 * HOUR_US))
-    html = page([status("T1")], past=[ended])
+    html = page([status("T1")], alerts=story("T1", (100, {"offset_deg": 9.0}), ended=50))
     assert 'class="job ' not in html
     assert '<rect class="band" x="80.0%" width="10.0%"' in html
 
@@ -89,16 +92,17 @@ def test_ten_thousand_turbines_make_a_page_of_bounded_size():
     def silences(size):
         return [alert(None, f"site {n}", "silent") for n in range(size // 4)]
 
-    small, large = (page(fleet(size), site_incidents=silences(size)) for size in (400, 10_000))
+    small, large = (page(fleet(size), alerts=silences(size)) for size in (400, 10_000))
     assert len(large) < 1.02 * len(small)
     assert headline(large).startswith("10,000 of 10,000 turbines need a visit")
 
 
 def test_details_are_asked_once_for_the_turbines_shown_and_pages_reach_them_all():
     statuses = [status(f"T{n:03}") for n in range(60)]
-    calls = []
+    monitor = Monitor(statuses)
     for number in (1, 2, 3):
-        "".join(live_page(f"page={number}", statuses, [], lambda keys: calls.append(keys) or {}))
+        monitor.page(f"page={number}")
+    calls = monitor.asked
     assert [len(keys) for keys in calls] == [TURBINES_A_PAGE, TURBINES_A_PAGE, 12]
     assert [turbine for keys in calls for _, turbine in keys] == [s.turbine for s in statuses]
 
@@ -120,3 +124,99 @@ def test_details_are_asked_once_for_the_turbines_shown_and_pages_reach_them_all(
 def test_the_query_narrows_the_view(query, expected):
     statuses = [status("T1", "A&B"), status("T10", "A&B"), status("U1", "south")]
     assert charted(page(statuses, query)) == expected
+
+
+@pytest.mark.parametrize(
+    ("find", "expected"),
+    [
+        ("north/T07", "north / T07"),
+        ("north T07", "north / T07"),
+        ("t07 / NORTH", "north / T07"),
+        ("cote", "Côte d'Or / T07"),
+        ("Co\u0302te", "Côte d'Or / T07"),
+        ("d\u2019or", "Côte d'Or / T07"),
+        ("hog", "Høg / T1"),
+    ],
+)
+def test_a_search_finds_a_turbine_as_it_is_typed_and_names_its_site(find, expected):
+    statuses = [status("T07"), status("T08"), status("T07", "Côte d'Or"), status("T1", "Høg")]
+    assert text(page(statuses, f"find={find}")).startswith(f"All turbines / {expected} ")
+
+
+def test_several_matches_at_one_site_name_it_too():
+    html = page([status("T07"), status("T08"), status("U1", "south")], "find=t0")
+    assert "T07 north OK" in text(html)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected", "elsewhere"),
+    [
+        ("site=north&turbine=T1", "T1 has no open incident", "1 other turbine at north needs"),
+        ("find=north/T1", "T1 has no open incident", "1 other turbine at north needs"),
+        ("turbine=calm", "calm is not being judged: calm wind", "1 other turbine at north"),
+        ("site=south", "No turbine at south needs a visit", "1 other turbine needs"),
+        ("find=T1", "No turbine found needs a visit", "1 other turbine needs"),
+        ("site=north&turbine=T2", "T2: offset +130° for 4 days", None),
+    ],
+)
+def test_the_headline_speaks_of_what_is_in_view_and_points_to_the_rest(query, expected, elsewhere):
+    calm = status("calm", condition="not_judged", note="calm wind")
+    faulty = status("T2", incidents=[alert("T2")])
+    html = page([status("T1"), faulty, calm, status("T1", "south")], query)
+    assert headline(html) == expected
+    assert f"<title>{expected} ·" in html
+    assert elsewhere in text(html) if elsewhere else "other turbine" not in text(html)
+
+
+def test_a_silent_turbine_alone_in_view_goes_by_its_sites_time():
+    silence = alert("T1", kind="silent", hours_ago=72, time=ago(70))
+    statuses = [status("T1", incidents=[silence], last_sample=ago(72)), status("T2")]
+    html = page(statuses, "site=north&turbine=T1")
+    assert headline(html) == "T1: silent for 3 days"
+    assert "19 Jun 2015, 19:00 3 days" in section(html, "worklist")
+    assert "No usable data for 3 days" in text(html)
+    assert '<rect class="band gap" x="87.41%" width="12.59%"' in html
+
+
+def test_a_silent_sites_time_runs_on_from_the_arrival_of_its_last_sample():
+    later_us = NOW_US + 4000 * DAY_US
+    silence = alert(None, kind="silent", hours_ago=0)
+    html = page(
+        [status("T1")],
+        "turbine=T1",
+        alerts=[silence],
+        time_us=later_us,
+        arrived_us={"north": later_us - 72 * HOUR_US},
+    )
+    assert headline(html) == "T1 cannot be watched: its site is silent"
+    assert "No usable data for 3 days" in text(html)
+
+
+REJECTION = Rejection("scada/north/T1", "no field 'wind_speed'; set the source's `fields.speed`")
+
+
+def test_with_only_rejected_messages_the_page_gives_the_cause_and_the_setting():
+    html = page([], rejections=[REJECTION])
+    assert headline(html) == "No message could be used"
+    assert f"scada/north/T1: {REJECTION.cause}" in text(html)
+
+
+@pytest.mark.parametrize(("turbine", "explained"), [(None, True), ("T1", True), ("T10", False)])
+def test_a_silence_whose_messages_are_rejected_is_not_blamed_on_the_link(turbine, explained):
+    silence = alert(turbine, kind="silent", summary="It is silent; check its link.")
+    statuses = [status("T1"), status("T10"), status("U1", "south")]
+    jobs = section(page(statuses, alerts=[silence], rejections=[REJECTION]), "worklist")
+    assert (REJECTION.cause in jobs, "Its link" in jobs) == (explained, not explained)
+
+
+def test_a_turbines_view_has_its_whole_record_and_over_a_year_of_its_level():
+    faults = [
+        story("T1", (h, {"offset_deg": h / 100}), ended=h - 24) for h in range(1000, 9000, 1000)
+    ]
+    alerts = [one for each in [*faults, gap("T2", 5)] for one in each]
+    monitor = Monitor([status("T1"), status("T2")], alerts, days=500)
+    seen = text(monitor.page("site=north&turbine=T1")).partition("Whole record")[2]
+    assert "Residual by day 7 Feb 2014 to 22 Jun 2015" in seen
+    assert all(f"Offset +{size}°" in seen for size in range(10, 90, 10))
+    assert "T2" not in seen
+    assert "5 earlier incidents" in text(monitor.page())

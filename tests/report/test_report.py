@@ -6,28 +6,29 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
-from monitor.engine.results import KINDS, Judgement
+from monitor.engine.results import Judgement
 from monitor.engine.samples import Signal
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import DAY_US, HOUR_US
-from monitor.report import page
-from monitor.report.history import SLOTS, History
-from monitor.report.incidents import KIND_MEANINGS, KIND_NAMES
-from monitor.report.page import live_page, report_page
+from monitor.report import offline
+from monitor.report.collector import SLOTS, Collector
+from monitor.report.offline import report_page
+from monitor.report.outcome import Rows
+from monitor.service.web.live_page import FleetPage
+from monitor.service.web.metrics import Observed
 from tests.farm import NOW_US, START_US, make_farm
-from tests.report.fleets import text
+from tests.report.fleets import charted, headline, section, text
 
 
 def replay(farm, pieces=1, site=None):
     site = site or Site(farm.site, DetectionSettings(), all_scores=True, report_gaps=True)
-    history, block = History(), farm.block()
+    collector, block = Collector(), farm.block()
     for rows in np.array_split(block.rows, pieces):
-        history.add(site.feed_block(replace(block, rows=rows), NOW_US))
-    history.add(site.finish())
-    return pickle.loads(pickle.dumps(history.close(site)))
+        collector.add(site.feed_block(replace(block, rows=rows), NOW_US))
+    collector.add(site.finish())
+    return pickle.loads(pickle.dumps(collector.close(site)))
 
 
 def turned(by_deg=90, until_day=99, days=20):
@@ -37,7 +38,7 @@ def turned(by_deg=90, until_day=99, days=20):
 
 
 def worklist(html):
-    return text(html).partition("Worklist")[2].partition("Turbines, worst first")[0]
+    return section(html, "worklist")
 
 
 def test_an_open_fault_heads_the_report_and_shows_as_a_step():
@@ -55,7 +56,7 @@ def test_an_open_fault_heads_the_report_and_shows_as_a_step():
 def test_a_repaired_fault_is_listed_as_resolved():
     html = report_page([replay(turned(until_day=14))])
     assert worklist(html) == ""
-    assert re.search(r"Resolved in this period 1 fault .* T02 Offset \+\d\d°.* 4 days", text(html))
+    assert re.search(r"Offset \+\d\d° 11 Jan 2020.* \(4 days\), recovered", text(html))
     assert html.count('<rect class="band"') == 1
 
 
@@ -90,7 +91,7 @@ def test_every_sample_is_counted_once_and_calm_is_named():
     figures = report.figures["T01"]
     assert figures.rose[:, :-1].sum() == sum(figures.judgements.values()) == 1440
     assert figures.judgements[Judgement.CALM] == 144
-    assert re.search(r"Not judged: 10% calm, \d+% warming up", text(report_page([report])))
+    assert re.search(r"Not judged: 10% calm wind, \d+% warming up", text(report_page([report])))
 
 
 def test_two_years_take_no_more_room_than_six_weeks():
@@ -125,9 +126,9 @@ def test_too_little_data_is_not_called_healthy():
 
 
 def test_past_the_limit_of_charts_the_worst_are_charted_and_the_report_says_so(monkeypatch):
-    monkeypatch.setattr(page, "MOST_CHARTED", 1)
+    monkeypatch.setattr(offline, "MOST_CHARTED", 1)
     html = report_page([replay(make_farm(site="a")), replay(turned())])
-    assert re.findall(r'-name"><bdi>(.*?)</bdi>', html) == ["T02"]
+    assert charted(html) == ["T02"]
     assert "Only the first 1 of 8 turbines" in text(html)
 
 
@@ -139,8 +140,8 @@ def test_the_engines_evidence_gives_each_fault_its_size_and_advice():
     spoiled_deg[::10, 2] += 100
     jobs = worklist(report_page([replay(farm)]))
     assert re.search(r"T01 \w+ Fault Stuck at 212° .*? What to check The vane for ice", jobs)
-    assert re.search(r"T02 \w+ Fault Erratic, \d+° of noise", jobs)
-    assert re.search(r"T03 \w+ Fault Spikes of \d+° in \d+% of samples", jobs)
+    assert re.search(r"T02 \w+ Fault Erratic by \d+°", jobs)
+    assert re.search(r"T03 \w+ Fault Spikes of \d+° .*\d+% of its samples", jobs)
 
 
 @pytest.mark.parametrize("mode", ["neighbours", "published"])
@@ -148,35 +149,14 @@ def test_the_engines_evidence_gives_each_fault_its_size_and_advice():
 def test_the_live_page_has_charts_at_every_stage_from_the_first_sample(mode, period_s):
     block = make_farm(days=0.1 if period_s == 1 else 5, period_s=period_s).block()
     site = Site("hill", DetectionSettings(mode=mode))
+    live = FleetPage(Observed(DetectionSettings(), {site.name: site}, loaded=True, unready=""))
     for rows in np.split(block.rows, [1, 4, 16, 64, 256, 1024]):
         site.feed_block(replace(block, rows=rows), NOW_US)
-        details = {(site.name, name): site.detail(name) for name in site.turbines}
-        html = "".join(live_page("", site.status(), site.incidents(), lambda _, d=details: d))
+        html = live.render("")
+        assert not re.search(r"\b(nan|inf|None)\b", live.render("turbine=T01"))
         assert html.count("<article") == len(site.turbines)
         assert not re.search(r"\b(nan|inf|None)\b", html)
     assert html.count('role="img"') == 3 * 4
-
-
-def test_every_kind_of_fault_has_words():
-    assert set(KIND_NAMES) == set(KIND_MEANINGS) == set(KINDS)
-
-
-def test_the_report_opens_offline_on_a_phone_with_no_request_and_no_script(tab, tmp_path):
-    name = "<img src=x onerror=alert(1)>"
-    farm = replace(turned(until_day=14), site=name, turbines=["T1", name, "T3", "T4"])
-    path = tmp_path / "report.html"
-    path.write_text(report_page([replay(farm)], sources=[name], notices=[name]), "utf-8")
-    requests = []
-    tab.on("request", lambda request: requests.append(request.url))
-    tab.context.set_offline(True)
-    tab.set_viewport_size({"width": 320, "height": 700})
-    tab.goto(path.as_uri())
-    tab.get_by_role("table").get_by_role("link", name=name).click()
-    expect(tab.get_by_role("article", name=name)).to_be_in_viewport()
-    expect(tab.get_by_role("article", name=name).get_by_role("img")).to_have_count(3)
-    assert requests == [path.as_uri()]
-    assert tab.locator("script, img").count() == 0
-    assert tab.evaluate("document.documentElement.scrollWidth") == 320
 
 
 def test_a_short_replay_shows_no_gaps_between_its_samples():
@@ -187,7 +167,7 @@ def test_a_short_replay_shows_no_gaps_between_its_samples():
     assert set(np.diff(series.x)) == {series.slot_us}
 
 
-def test_unused_rows_come_after_the_worklist():
-    html = report_page([replay(turned())], notices=["Refused 48 rows"])
-    assert text(html).count("Refused") == 1
-    assert worklist(html).endswith("Rows not used Refused 48 rows ")
+def test_a_few_unused_rows_are_listed_but_leave_the_headline_alone():
+    html = report_page([replay(turned())], rows=Rows(1000, 10, ["Refused 10 rows"]))
+    assert headline(html) == "1 of 4 turbines needs a visit"
+    assert section(html, "unused") == "Rows not used Refused 10 rows"

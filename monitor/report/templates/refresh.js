@@ -4,11 +4,12 @@
 const periodMs = 1000 * document.body.dataset.refreshS;
 const timeoutMs = 3 * periodMs;
 const updated = document.getElementById("updated");
-const unreachable = document.getElementById("unreachable");
+const stale = document.getElementById("stale");
 const pause = document.getElementById("pause");
 
 let shownAt = new Date();
-let reachable = true;
+// Whether the page has had anything to show yet, or only word that the monitor is starting.
+let hasContent = !("starting" in document.body.dataset);
 let paused = false;
 let timer;
 
@@ -36,6 +37,9 @@ function show(page) {
   // A reader at the very top stays there, and so sees what is new.
   const places = scrollY > 0 ? placesInView() : [];
   const focusId = document.activeElement.id;
+  for (const { id } of document.querySelectorAll("details[open]")) {
+    page.getElementById(id)?.setAttribute("open", "");
+  }
   patch(document.querySelector("main"), page.querySelector("main"));
   const place = places.find(({ id }) => document.getElementById(id));
   if (place) {
@@ -44,34 +48,52 @@ function show(page) {
   if (focusId) document.getElementById(focusId)?.focus({ preventScroll: true });
 }
 
-function showState() {
-  const [day, time] = shownAt.toISOString().split(/[T.]/);
-  updated.textContent = `${paused ? "Paused at" : "Updated"} ${time} UTC`;
-  const warning = reachable
-    ? ""
-    : `Cannot reach the monitor. This is how things stood on ${day} at ${time} UTC.`;
+// An empty warning means that the page is live.
+function warn(warning) {
   // Writing the same words again would make a screen reader repeat them.
-  if (unreachable.textContent !== warning) unreachable.textContent = warning;
-  if (!reachable) document.title = "Unreachable · vanewatch";
+  if (stale.textContent !== warning) stale.textContent = warning;
+  showState();
 }
 
-async function refresh() {
-  if (paused || document.hidden) return;
+function showState() {
+  const time = shownAt.toISOString().slice(11, 19);
+  const state = paused ? `Paused at ${time} UTC` : `Updated ${time} UTC`;
+  updated.textContent = stale.textContent || !hasContent ? "Not live" : state;
+}
+
+// Leaves the content where it is, greyed, and says how old it is.
+function keepOld(reason) {
+  const [day, time] = shownAt.toISOString().split(/[T.]/);
+  document.title = `${reason} · vanewatch`;
+  warn(`${reason}.${hasContent ? ` This is how things stood on ${day} at ${time} UTC.` : ""}`);
+}
+
+async function fetchPage() {
   try {
     const signal = AbortSignal.timeout(timeoutMs);
     const response = await fetch(location.href, { cache: "no-store", signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     // A proxy's error or login page is not the monitor either.
-    if (!response.ok || !page.body.dataset.refreshS) throw new Error(response.statusText);
-    if (!paused) {
-      show(page);
-      shownAt = new Date();
-    }
-    reachable = true;
+    return response.ok && page.body.dataset.refreshS ? page : null;
   } catch {
-    reachable = false;
+    return null;
   }
-  showState();
+}
+
+async function refresh() {
+  if (paused || document.hidden) return;
+  const page = await fetchPage();
+  if (paused) return;
+  if (!page) {
+    keepOld("Cannot reach the monitor");
+  } else if ("starting" in page.body.dataset) {
+    keepOld("The monitor is starting");
+  } else {
+    show(page);
+    shownAt = new Date();
+    hasContent = true;
+    warn(page.getElementById("stale").textContent);
+  }
   refreshIn(periodMs);
 }
 

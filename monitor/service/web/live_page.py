@@ -1,16 +1,23 @@
-"""The live fleet page: copies from the engine, handed to the renderer."""
+"""The live fleet page: copies from the running monitor, handed to the renderer."""
 
 import threading
+import time
 
-from monitor.engine.results import Alert
-from monitor.engine.views import TurbineDetail, TurbineStatus
-from monitor.report.fleet import Key
-from monitor.report.page import live_page
+import numpy as np
+
+from monitor.engine.records import IncidentRecord, gather
+from monitor.engine.samples import Table
+from monitor.engine.times import SECOND_US
+from monitor.engine.views import TREND, TurbineDetail, TurbineStatus
+from monitor.report.live import Present, Rejection, live_page
+from monitor.report.names import Key
 from monitor.service.web.metrics import Observed
 from monitor.service.web.pacing import Shared, copy_sites, paced
 
 # More lag than this earns a notice on the page.
 NOTICEABLE_LAG_S = 60
+# A rejection explains a silence for this long. Some turbines report only once an hour.
+REJECTION_MATTERS_S = 2 * 3600
 
 
 class FleetPage:
@@ -22,20 +29,9 @@ class FleetPage:
 
     def render(self, query: str) -> str:
         with self._one_at_a_time:
-            statuses, incidents = self._fleet.get()
-            notices = self._notices()
-            return "".join(
-                paced(live_page(query, statuses, incidents, self._details, notices=notices))
-            )
+            return "".join(paced(live_page(query, self._present(), self)))
 
-    def _copy_fleet(self) -> tuple[list[TurbineStatus], list[Alert]]:
-        sites = copy_sites(self._observed, lambda site: (site.status(), site.incidents()))
-        return (
-            [status for statuses, _ in sites for status in statuses],
-            [alert for _, incidents in sites for alert in incidents],
-        )
-
-    def _details(self, keys: list[Key]) -> dict[Key, TurbineDetail]:
+    def details(self, keys: list[Key]) -> dict[Key, TurbineDetail]:
         found = {}
         with self._observed.lock:
             for name, turbine in keys:
@@ -44,10 +40,51 @@ class FleetPage:
                     found[name, turbine] = site.detail(turbine)
         return found
 
-    def _notices(self) -> list[str]:
+    def record(self, site: str, turbine: str | None) -> list[IncidentRecord]:
+        return self._fleet.get()[1]
+
+    def levels(self, site: str, turbine: str) -> Table:
+        return np.empty(0, TREND)
+
+    def _present(self) -> Present:
+        observed, now_s = self._observed, time.time()
+        now_us = round(now_s * SECOND_US)
+        if not observed.loaded:
+            return Present(now_us, is_loaded=False)
+        statuses, incidents = self._fleet.get()
+        with observed.lock:
+            arrived_s = dict(observed.arrived_s)
+            rejections = sorted(observed.last_rejections.values(), reverse=True)
+        return Present(
+            now_us,
+            statuses,
+            incidents,
+            arrived_us={site: round(at_s * SECOND_US) for site, at_s in arrived_s.items()},
+            stale=self._why_stale(),
+            notices=self._notices(),
+            rejections=[
+                Rejection(topic, cause)
+                for at_s, topic, cause in rejections
+                if now_s - at_s < REJECTION_MATTERS_S
+            ],
+        )
+
+    def _copy_fleet(self) -> tuple[list[TurbineStatus], list[IncidentRecord]]:
+        sites = copy_sites(self._observed, lambda site: (site.status(), site.incidents()))
+        return (
+            [status for statuses, _ in sites for status in statuses],
+            gather(alert for _, incidents in sites for alert in incidents),
+        )
+
+    def _why_stale(self) -> str:
         observed = self._observed
         if problem := observed.unhealthy or observed.unready:
-            return [f"The monitor is not taking in data: {problem}."]
-        if (lag_s := observed.lag_s or 0) > NOTICEABLE_LAG_S:
+            return f"The monitor is not taking in data: {problem}."
+        if cause := observed.nothing_usable:
+            return f"Messages arrive, but none can be used: {cause}."
+        return ""
+
+    def _notices(self) -> list[str]:
+        if (lag_s := self._observed.lag_s or 0) > NOTICEABLE_LAG_S:
             return [f"The monitor is {lag_s / 60:.0f} min behind the broker's queue."]
         return []

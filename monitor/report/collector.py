@@ -43,7 +43,7 @@ class SiteReport:
     first_sample_us: int | None
 
 
-class History:
+class Collector:
     """Collects the outputs of one site, which must have been made with `all_scores=True`."""
 
     def __init__(self) -> None:
@@ -82,15 +82,11 @@ class History:
         """The site's report, once the output of `site.finish()` has been added."""
         statuses = site.status()
         self._rows_of(site.turbines)
-        alerts: dict[str | None, list[Alert]] = {}
         # An incident that was open in a restored state may have had no alert in this replay.
         seen = {alert.incident for alert in self._alerts}
         carried = [alert for alert in site.incidents() if alert.incident not in seen]
-        for alert in carried + self._alerts:
-            alerts.setdefault(alert.turbine, []).append(alert)
         figures = {
-            name: self._figures(self._rows[name], site.detail(name), alerts.get(name, []))
-            for name in site.turbines
+            name: self._figures(self._rows[name], site.detail(name)) for name in site.turbines
         }
         return SiteReport(statuses, figures, carried + self._alerts, self._first_sample_us)
 
@@ -122,7 +118,7 @@ class History:
             self._vectors, self._slot_us = merged, slot_us
         self._judged_span_us = first_us, last_us
 
-    def _figures(self, row: int, detail: TurbineDetail, alerts: list[Alert]) -> Figures:
+    def _figures(self, row: int, detail: TurbineDetail) -> Figures:
         # Slots that are narrower than the samples' spacing would show gaps where there are none.
         steps_us = np.diff(detail.recent["time_us"])
         least_us = max(self._slot_us, int(np.median(steps_us)) if len(steps_us) else 0)
@@ -132,7 +128,7 @@ class History:
         over_speed, curve = speed_series(detail, over_time.quantity)
         counts = self._judgements[row]
         judgements = {reason: int(counts[reason]) for reason in Judgement if counts[reason]}
-        return Figures(self._roses[row], over_time, over_speed, curve, alerts, judgements)
+        return Figures(self._roses[row], over_time, over_speed, curve, judgements)
 
     def _series(self, row: int, quantity: Quantity, slot_us: int) -> Series:
         slots = self._slots()

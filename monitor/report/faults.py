@@ -1,0 +1,173 @@
+"""An incident in a few words, for every output that a person reads.
+
+The words come from the alert: its kind gives the name, its evidence the size, and its summary the
+finding and the advice. So a new check needs nothing here.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from monitor.engine.records import IncidentRecord, Stage
+from monitor.engine.results import Evidence
+from monitor.engine.times import SECOND_US
+from monitor.engine.wording import ADVICE_MARK
+from monitor.report import words
+
+# Missing data is no fault of the sensor, so it never takes a fault's place on a page.
+GAP = "silent"
+# An error from true north does not show against the neighbours, and a site's are mended together.
+NORTH = "north"
+
+# The first of these that the evidence has is the fault's size.
+_SIZES: dict[str, Callable[[float], str]] = {
+    "offset_deg": words.signed,
+    "bias_deg": words.signed,
+    "north_error_deg": words.signed,
+    "yaw_error_deg": words.signed,
+    "factor": "×{:.2f}".format,
+    "shift_s": lambda shift_s: words.signed_duration(round(shift_s * SECOND_US)),
+    "spike_deg": "of {:.0f}°".format,
+    "noise_deg": "by {:.0f}°".format,
+    "direction_deg": "at {:.0f}°".format,
+}
+_ENDINGS = {
+    "accepted": "accepted as the new normal",
+    "corrected": "corrected to true north",
+    "explained": "explained by another fault",
+    "replaced": "sensor replaced",
+    "retired": "turbine retired",
+    "withdrawn": "withdrawn after late data",
+}
+# The commands that close an incident. Their notes have the time at which the operator acted.
+_CLOSING_ACTIONS = ("accept", "replaced", "retire")
+_SINCE = re.compile(r",? since \d{4}-\d\d-\d\d \d\d:\d\d UTC")
+_HYPHEN_AS_MINUS = re.compile(r"(?<=\s)-(?=\d)")
+
+
+class Period(NamedTuple):
+    """A stage with both its ends. The last stage of an open incident has no end."""
+
+    stage: Stage
+    start_us: int
+    end_us: int | None
+
+
+def periods(incident: IncidentRecord) -> list[Period]:
+    starts_us = [words.parse_us(stage.started_at) for stage in incident.stages]
+    end_us = words.parse_us(incident.resolved_at) if incident.resolved_at else None
+    return list(map(Period, incident.stages, starts_us, [*starts_us[1:], end_us]))
+
+
+def length_us(incident: IncidentRecord) -> int:
+    """From its onset to its end, or to its newest alert."""
+    end = incident.resolved_at or incident.updated_at
+    return words.parse_us(end) - words.parse_us(incident.started_at)
+
+
+def name(kind: str) -> str:
+    """
+    >>> name("speed_bias")
+    'Speed bias'
+    """
+    return "North error" if kind == NORTH else kind.replace("_", " ").capitalize()
+
+
+def size(evidence: Evidence) -> str:
+    key = next((key for key in _SIZES if key in evidence), None)
+    return _SIZES[key](float(evidence[key])) if key else ""
+
+
+def is_present(stage: Stage) -> bool:
+    """False between the episodes of a fault that comes and goes."""
+    return bool(stage.evidence.get("present", True))
+
+
+def title(stage: Stage) -> str:
+    """The fault and its size, such as "Offset +130°"."""
+    if not is_present(stage):
+        return f"{name(stage.kind)}, not present"
+    return f"{name(stage.kind)} {size(stage.evidence)}".rstrip()
+
+
+def finding(incident: IncidentRecord) -> str:
+    """What the newest alert says is wrong, less the name and the date, which a page sets apart."""
+    who = f"Site {incident.site}" if incident.turbine is None else incident.turbine
+    told = incident.summary.removeprefix(f"{who} ").partition(ADVICE_MARK)[0]
+    return _sentence(_SINCE.sub("", told))
+
+
+def advice(incident: IncidentRecord) -> str:
+    """What to check: the end of the newest alert's summary."""
+    _, mark, check = incident.summary.rpartition(ADVICE_MARK)
+    return _sentence(check) if mark else ""
+
+
+def episodes(incident: IncidentRecord) -> str:
+    """A sentence on a fault that comes and goes, or nothing."""
+    number, present = int(incident.evidence.get("episodes", 1)), is_present(incident.stages[-1])
+    if number < 2 and present:
+        return ""
+    since = words.day(words.parse_us(incident.started_at))
+    now = "present now" if present else "not present now"
+    return f"{words.count(number, 'episode')} since {since}; {now}."
+
+
+def lost_percent(incident: IncidentRecord) -> float:
+    """The share of its energy that the turbine is measured to be losing now."""
+    return float(incident.evidence.get("loss_percent", 0)) * is_present(incident.stages[-1])
+
+
+def loses_energy(incident: IncidentRecord) -> bool:
+    """A turned vane steers the rotor out of the wind, even if the loss is too small to measure."""
+    is_vane = incident.evidence.get("cause") == "vane" and is_present(incident.stages[-1])
+    return is_vane or lost_percent(incident) > 0
+
+
+def cost(incident: IncidentRecord) -> str:
+    """A sentence on the energy that it costs, where that is known and the alert does not say."""
+    if "energy" in incident.summary:
+        return ""
+    if (percent := lost_percent(incident)) >= 1:
+        return f"About {percent:.0f}% of its energy is lost."
+    return "No energy is lost." if incident.evidence.get("cause") == "encoder" else ""
+
+
+def ending(incident: IncidentRecord) -> str:
+    """How a closed incident ended. Only a repair is "recovered"."""
+    resolution = incident.resolution or ""
+    return _ENDINGS.get(resolution, resolution.replace("_", " "))
+
+
+def ended_us(incident: IncidentRecord) -> int:
+    """When an operator closed it, or else when its data showed the end."""
+    commands = [note.time for note in incident.notes if note.action in _CLOSING_ACTIONS]
+    return words.parse_us(commands[-1] if commands else incident.resolved_at or incident.updated_at)
+
+
+def is_past_gap(incident: IncidentRecord) -> bool:
+    return incident.kind == GAP and incident.resolution == "recovered"
+
+
+def gaps_in_a_line(
+    gaps: Iterable[IncidentRecord], moment: Callable[[int], str] = words.moment
+) -> str:
+    """Past gaps of turbines, or of whole sites, as a count with the longest and the last."""
+    *earlier, last = by_start = sorted(gaps, key=lambda gap: words.parse_us(gap.started_at))
+    counted = words.count(len(by_start), "site outage" if last.turbine is None else "data gap")
+
+    def told(gap: IncidentRecord) -> str:
+        start = moment(words.parse_us(gap.started_at))
+        return f"{words.duration(length_us(gap))} from {start}"
+
+    if not earlier:
+        return f"{counted}: {told(last)}."
+    longest = max(by_start, key=length_us)
+    if longest is last:
+        return f"{counted}. The last was the longest: {told(last)}."
+    return f"{counted}. The longest: {told(longest)}. The last: {told(last)}."
+
+
+def _sentence(text: str) -> str:
+    text = _HYPHEN_AS_MINUS.sub("−", text).rstrip(".,")
+    return f"{text[:1].upper()}{text[1:]}."

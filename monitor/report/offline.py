@@ -1,0 +1,54 @@
+"""The report of a replay: one document that needs no other file and no network."""
+
+from collections.abc import Sequence
+
+from monitor.report import events, fleet
+from monitor.report.collector import SiteReport
+from monitor.report.outcome import Rows, outcome
+from monitor.report.render import render
+from monitor.report.worklist import Pauses
+
+# The turbines after these, which have the least need, get a row in a table instead of charts.
+MOST_CHARTED = 500
+
+
+def report_page(
+    reports: Sequence[SiteReport], *, sources: Sequence[str] = (), rows: Rows | None = None
+) -> str:
+    """`sources` names the files that were replayed."""
+    rows = rows or Rows()
+    ended = outcome(
+        (status for report in reports for status in report.statuses),
+        (alert for report in reports for alert in report.alerts),
+        rows,
+    )
+    figures = {
+        (status.site, status.turbine): report.figures[status.turbine]
+        for report in reports
+        for status in report.statuses
+    }
+    charted = [(status.site, status.turbine) for status in ended.statuses[:MOST_CHARTED]]
+    everything, sites = fleet.Group(ended.statuses), fleet.by_site(ended.statuses)
+    now_us = {site: group.last_sample_us or 0 for site, group in sites.items()}
+    starts_us = [report.first_sample_us for report in reports]
+    pieces = render(
+        "report.html",
+        live=False,
+        headline=ended.headline,
+        caveats=ended.caveats,
+        everything=everything,
+        sites=sites,
+        names_sites=len(sites) > 1,
+        now_us=now_us,
+        jobs=ended.jobs,
+        pauses=Pauses(),
+        events=events.timeline(ended.incidents),
+        cards=fleet.cards(
+            ended.statuses, {key: figures[key] for key in charted}, ended.incidents, now_us
+        ),
+        uncharted=ended.statuses[MOST_CHARTED:],
+        first_sample_us=min((us for us in starts_us if us is not None), default=None),
+        sources=sources,
+        rows=rows,
+    )
+    return "".join(pieces)

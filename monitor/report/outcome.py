@@ -1,0 +1,88 @@
+"""How a replay ended, with what it did not see. The report and the summary both tell this."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from monitor.engine.records import IncidentRecord, gather
+from monitor.engine.results import Alert
+from monitor.engine.times import DAY_US
+from monitor.engine.views import TurbineStatus
+from monitor.report import fleet, headline, words, worklist
+
+# Real exports lose a row in a hundred, which says nothing about the result.
+_NOTABLE_LOSS = 0.05
+# Exports that were cut at each site's own midnight end up to a day apart.
+_EARLY_US = DAY_US
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What became of the files' rows. Repeated rows are neither used nor lost."""
+
+    used: int = 0
+    lost: int = 0
+    # A sentence for each reason.
+    reasons: Sequence[str] = ()
+    # Turbines that the files name, but of which no row could be used.
+    lost_turbines: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # In the worklist's order.
+    statuses: list[TurbineStatus]
+    # By onset.
+    incidents: list[IncidentRecord]
+    jobs: list[worklist.Job]
+    headline: str
+    # Sentences on the data that was not seen, to stand beside the headline.
+    caveats: list[str]
+
+
+def outcome(statuses: Iterable[TurbineStatus], alerts: Iterable[Alert], rows: Rows) -> Outcome:
+    statuses = list(statuses)
+    early = _early_ends(statuses)
+    statuses = [_as_at_the_end(status, early) for status in statuses]
+    incidents = gather(alerts)
+    jobs = worklist.jobs(incidents, worklist.Pauses())
+    losses = _losses(rows, early)
+    line = headline.of_replay(fleet.Group(statuses), jobs, [clause for clause, _ in losses])
+    caveats = [sentence for _, sentence in losses]
+    return Outcome(fleet.ranked(statuses, jobs), incidents, jobs, line, caveats)
+
+
+def _early_ends(statuses: list[TurbineStatus]) -> dict[str, tuple[int, int]]:
+    """For each site that stops before the others: its last time, and by how much. Worst first."""
+    ends_us = {site: group.last_sample_us for site, group in fleet.by_site(statuses).items()}
+    known = sorted((end_us, site) for site, end_us in ends_us.items() if end_us is not None)
+    return {site: (us, known[-1][0] - us) for us, site in known if known[-1][0] - us > _EARLY_US}
+
+
+def _as_at_the_end(status: TurbineStatus, early: dict[str, tuple[int, int]]) -> TurbineStatus:
+    if status.site not in early or status.incidents:
+        return status
+    note = f"its site's data ends {words.duration(early[status.site][1])} early"
+    return replace(status, condition="not_judged", note=note)
+
+
+def _losses(rows: Rows, early: dict[str, tuple[int, int]]) -> list[tuple[str, str]]:
+    """Each loss as a clause for the headline, and as a sentence."""
+    losses = []
+    total = rows.used + rows.lost
+    if rows.lost > _NOTABLE_LOSS * total:
+        clause = f"{words.share(rows.lost, total)} of the rows could not be used"
+        losses.append((clause, f"{rows.lost:,} of {total:,} rows could not be used."))
+    if names := rows.lost_turbines:
+        clause = f"{words.count(len(names), 'turbine')} had no usable row"
+        losses.append((clause, f"No row could be used for {words.some(names, _MOST_NAMED)}."))
+    for site, (end_us, early_us) in list(early.items())[:_MOST_NAMED]:
+        length = words.duration(early_us)
+        clause = f"{len(early):,} sites end early" if early.keys() - {site} else ""
+        sentence = f"The data of {site} ends on {words.moment(end_us)}, {length} before the rest."
+        losses.append((clause or f"{site} ends {length} early", sentence))
+    if rest := list(early)[_MOST_NAMED:]:
+        losses.append(("", f"The data also ends early for {words.some(rest, 10 * _MOST_NAMED)}."))
+    return losses
