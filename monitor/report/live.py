@@ -21,6 +21,12 @@ _JOBS_A_PAGE = 24, 100
 _EVENTS_A_PAGE = 8, 100
 
 
+class Notice(NamedTuple):
+    text: str
+    # The one site that it concerns, if any.
+    site: str | None = None
+
+
 class Rejection(NamedTuple):
     topic: str
     # With the setting to change.
@@ -42,8 +48,8 @@ class Present:
     is_loaded: bool = True
     # Why what the page shows is not up to date, as a sentence.
     stale: str = ""
-    # Sentences on other trouble with the monitor itself.
-    notices: Sequence[str] = ()
+    # Other trouble with the monitor itself.
+    notices: Sequence[Notice] = ()
     # Examples of what was rejected lately, newest first.
     rejections: Sequence[Rejection] = ()
 
@@ -92,6 +98,11 @@ def live_page(query: str, present: Present, source: Source) -> Iterator[str]:
         live=True,
         present=present,
         selection=selection,
+        notices=[
+            text
+            for text, site in present.notices
+            if not selection.narrowed or site in (None, selection.site) or site in sites
+        ],
         headline=_headline(selection, present, everything, jobs, only, now_us),
         everything=everything,
         elsewhere=_elsewhere(present, in_view, only),

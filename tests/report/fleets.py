@@ -60,6 +60,11 @@ def status(turbine, site="north", incidents=(), **changes):
     return TurbineStatus(**fields | changes)
 
 
+def farm(faulty=(), size=12):
+    names = [f"T{number:02}" for number in range(size)]
+    return [status(name, incidents=[alert(name)] if name in faulty else []) for name in names]
+
+
 def detail(hours=HOURS, last_us=NOW_US):
     random = np.random.default_rng(1)
     recent = np.zeros(300, RECENT)

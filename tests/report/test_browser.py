@@ -7,19 +7,15 @@ from playwright.sync_api import expect
 
 from monitor.engine.times import HOUR_US
 from monitor.report import offline
+from monitor.report.live import Notice
 from monitor.report.outcome import Rows
 from monitor.report.render import REFRESH_S
-from tests.report.fleets import NOW_US, alert, gap, page, report, status, story
+from tests.report.fleets import NOW_US, alert, farm, gap, page, report, status, story
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
 
 MARKUP = '"></title></svg><script>alert(1)</script><img src=x onerror=alert(1)><b id="made">&amp;'
-
-
-def farm(faulty=(), size=12):
-    names = [f"T{number:02}" for number in range(size)]
-    return [status(name, incidents=[alert(name)] if name in faulty else []) for name in names]
 
 
 def serve(server, statuses, **options):
@@ -37,7 +33,7 @@ def card(tab, name):
 def test_a_name_like_markup_stays_text(tab, server):
     name = MARKUP
     named = status(name, name, [alert(name, name)], note=name, neighbours=[name])
-    serve(server, [named, status("T2")], notices=[name])
+    serve(server, [named, status("T2")], notices=[Notice(name)])
     tab.goto(server.url)
     tab.locator(".job").get_by_role("link", name=name).last.click()
     expect(tab.locator(".scope b")).to_have_text(name)
@@ -45,7 +41,7 @@ def test_a_name_like_markup_stays_text(tab, server):
     tab.keyboard.press("Enter")
     tab.wait_for_url("**/?find=*")
 
-    serve(server, [named, status(name + "2", name)], notices=[name])
+    serve(server, [named, status(name + "2", name)], notices=[Notice(name)])
     refresh(tab)
     expect(tab.locator(".card h3")).to_have_text([name, name + "2"])
     expect(tab.get_by_role("searchbox")).to_have_value(name)

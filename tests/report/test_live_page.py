@@ -3,7 +3,7 @@ import re
 import pytest
 
 from monitor.engine.times import DAY_US, HOUR_US
-from monitor.report.live import TURBINES_A_PAGE, Rejection
+from monitor.report.live import TURBINES_A_PAGE, Notice, Rejection
 from tests.report.fleets import (
     NOW_US,
     Monitor,
@@ -220,3 +220,11 @@ def test_a_turbines_view_has_its_whole_record_and_over_a_year_of_its_level():
     assert all(f"Offset +{size}°" in seen for size in range(10, 90, 10))
     assert "T2" not in seen
     assert "5 earlier incidents" in text(monitor.page())
+
+
+def test_a_notice_on_one_site_stays_out_of_the_views_of_others():
+    notices = [Notice("The session was lost."), Notice("Site east is set aside.", "east")]
+    monitor = Monitor([status("T1")], notices=notices)
+    assert text(monitor.page()).startswith("The session was lost. Site east is set aside.")
+    assert "set aside" in text(monitor.page("site=east"))
+    assert text(monitor.page("site=north")).startswith("The session was lost. All turbines")

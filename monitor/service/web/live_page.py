@@ -5,11 +5,11 @@ import time
 
 import numpy as np
 
-from monitor.engine.records import IncidentRecord, gather
+from monitor.engine.records import IncidentRecord
 from monitor.engine.samples import Table
 from monitor.engine.times import SECOND_US
 from monitor.engine.views import TREND, TurbineDetail, TurbineStatus
-from monitor.report.live import Present, Rejection, live_page
+from monitor.report.live import Notice, Present, Rejection, live_page
 from monitor.report.names import Key
 from monitor.service.web.metrics import Observed
 from monitor.service.web.pacing import Shared, copy_sites, paced
@@ -41,10 +41,12 @@ class FleetPage:
         return found
 
     def record(self, site: str, turbine: str | None) -> list[IncidentRecord]:
-        return self._fleet.get()[1]
+        logbook = self._observed.logbook
+        return logbook.incidents(site, turbine) if logbook else []
 
     def levels(self, site: str, turbine: str) -> Table:
-        return np.empty(0, TREND)
+        logbook = self._observed.logbook
+        return logbook.levels(site, turbine) if logbook else np.empty(0, TREND)
 
     def _present(self) -> Present:
         observed, now_s = self._observed, time.time()
@@ -59,6 +61,7 @@ class FleetPage:
             now_us,
             statuses,
             incidents,
+            pauses=observed.logbook.pauses() if observed.logbook else [],
             arrived_us={site: round(at_s * SECOND_US) for site, at_s in arrived_s.items()},
             stale=self._why_stale(),
             notices=self._notices(),
@@ -70,11 +73,11 @@ class FleetPage:
         )
 
     def _copy_fleet(self) -> tuple[list[TurbineStatus], list[IncidentRecord]]:
-        sites = copy_sites(self._observed, lambda site: (site.status(), site.incidents()))
-        return (
-            [status for statuses, _ in sites for status in statuses],
-            gather(alert for _, incidents in sites for alert in incidents),
+        sites, logbook = (
+            copy_sites(self._observed, lambda site: site.status()),
+            self._observed.logbook,
         )
+        return [status for site in sites for status in site], logbook.latest() if logbook else []
 
     def _why_stale(self) -> str:
         observed = self._observed
@@ -84,7 +87,15 @@ class FleetPage:
             return f"Messages arrive, but none can be used: {cause}."
         return ""
 
-    def _notices(self) -> list[str]:
-        if (lag_s := self._observed.lag_s or 0) > NOTICEABLE_LAG_S:
-            return [f"The monitor is {lag_s / 60:.0f} min behind the broker's queue."]
-        return []
+    def _notices(self) -> list[Notice]:
+        observed = self._observed
+        notices = [Notice(notice.text, notice.site) for notice in observed.notices.current()]
+        if (lag_s := observed.lag_s or 0) > NOTICEABLE_LAG_S:
+            notices.append(
+                Notice(f"The monitor is {lag_s / 60:.0f} min behind the broker's queue.")
+            )
+        return notices + [
+            Notice(f"Notifications to {one.channel} fail: {one.problem}. Waiting: {one.waiting:,}.")
+            for one in observed.deliveries
+            if one.problem
+        ]
