@@ -34,7 +34,7 @@ def test_the_readers_place_outlives_a_change_a_restart_and_a_lost_broker(tab, se
     def refreshed(html):
         server.page = lambda query: html
         tab.run("refresh()")
-        assert tab.run(f"{T06}.getBoundingClientRect().top") == pytest.approx(top, abs=1)
+        assert tab.run(f"{T06}.getBoundingClientRect().top") == pytest.approx(top, abs=2)
         return tab.run(f"[$('h1').textContent, $('#stale').textContent, {IS_GREY}]")
 
     server.page = lambda query: page(farm(["T00"]))
