@@ -11,7 +11,7 @@ from monitor.errors import UserError
 from monitor.ingest.files.history import looks_like_history
 from monitor.ingest.files.settings import FileSettings
 from monitor.replay.runner import Replay
-from monitor.replay.summary import unused_rows
+from monitor.replay.summary import rows
 from monitor.replay.tables import FLAGS_HEADER, OFFSETS_HEADER, offset_rows
 
 
@@ -49,19 +49,19 @@ class Outputs:
                 stream.write(FLAGS_HEADER)
                 for site in replay.sites:
                     if site.flags_file.exists():
-                        with site.flags_file.open("rb") as rows:
-                            shutil.copyfileobj(rows, stream)
+                        with site.flags_file.open("rb") as flags:
+                            shutil.copyfileobj(flags, stream)
         if self.offsets:
             with _writing(self.offsets) as stream:
                 stream.write(OFFSETS_HEADER)
                 stream.writelines(offset_rows(site.name, site.offsets) for site in replay.sites)
         if self.report:
-            from monitor.report.page import report_page
+            from monitor.report.offline import report_page
 
             page = report_page(
                 [site.ending.report for site in replay.sites if site.ending.report],
                 sources=[file.path.name for file in replay.history.files],
-                notices=unused_rows(replay),
+                rows=rows(replay),
             )
             with _writing(self.report) as stream:
                 stream.write(page.encode(errors="replace"))

@@ -69,6 +69,9 @@ class Replay:
             for reason, (count, places) in sorted(self._refused.items())
         ]
 
+    def refused_as(self, reason: Refusal) -> int:
+        return self._refused.get(reason, (0, []))[0]
+
     def add(self, site: SiteResult, step: Step, origins: Table) -> None:
         self.accepted += step.accepted
         self.judgements += step.judgements

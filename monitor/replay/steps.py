@@ -18,8 +18,7 @@ from monitor.engine.views import TurbineStatus
 from monitor.errors import UserError
 from monitor.ingest.files.skipped import PLACES_KEPT
 from monitor.replay.tables import flag_rows
-from monitor.report.history import History as ReportHistory
-from monitor.report.history import SiteReport
+from monitor.report.collector import Collector, SiteReport
 from monitor.service.history.levels import scored_day_sums
 
 VERSION = version("vanewatch")
@@ -42,7 +41,7 @@ class Carry:
     """What one step of a site hands to the next."""
 
     snapshot: bytes | None = None
-    report: ReportHistory | None = None
+    report: Collector | None = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Ste
     if is_last:
         outputs.append(site.finish())
 
-    report = (carry.report or ReportHistory()) if plan.wants_report else None
+    report = (carry.report or Collector()) if plan.wants_report else None
     if report:
         for output in outputs:
             report.add(output)

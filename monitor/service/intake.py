@@ -56,7 +56,7 @@ class Intake:
     ) -> None:
         # Messages to send at QoS 0 after the commit, as (topic, payload).
         self.transient: list[tuple[str, bytes]] = []
-        self.rejections = Rejections(observed.rejected)
+        self.rejections = Rejections(observed)
         self._losses = losses
         self._store = store
         self._fleet = fleet

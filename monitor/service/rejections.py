@@ -2,11 +2,11 @@
 
 import logging
 import time
-from collections import Counter
 from collections.abc import Callable
 
 from monitor.ingest.payloads.decoded import Reason, quote
 from monitor.service.throttle import Throttle
+from monitor.service.web.metrics import Observed
 
 log = logging.getLogger(__name__)
 
@@ -18,8 +18,9 @@ NOTHING_ARRIVES_S = 60.0
 
 
 class Rejections:
-    def __init__(self, counts: Counter[str]) -> None:
-        self._counts = counts
+    def __init__(self, observed: Observed) -> None:
+        self._observed = observed
+        self._counts = observed.rejected
         self._lines = Throttle(LOG_EVERY_S)
         self._alarms = Throttle(every_s=60)
         self._patience_s = FIRST_PATIENCE_S
@@ -35,12 +36,14 @@ class Rejections:
             self.usable()
         if not self._lines.allows(reason):
             return
-        words = _words(*describe())
+        topic, cause = describe()
+        words = _words(topic, cause)
         log.warning("rejected as %s, %d so far: %s", reason, self._counts[reason], words)
         # These also come of a healthy source, whenever the monitor subscribes.
         if reason not in ("duplicate", "bad_command", Reason.OLD_RETAINED):
             self._unusable(words)
             self._cause_is_fault = True
+            self._observed.last_rejections[reason] = time.time(), topic, cause
 
     def pass_over(self, topic: str, cause: str) -> None:
         """Note a message that is no fault by itself, such as a tag that is not mapped."""
@@ -52,6 +55,7 @@ class Rejections:
         self._patience_s = LATER_PATIENCE_S
         self._unusable_since_s = None
         self._cause, self._cause_is_fault = "", False
+        self._observed.nothing_usable = ""
 
     def check(self, connected_s: float) -> None:
         if not self._anything_arrived and connected_s > NOTHING_ARRIVES_S:
@@ -70,7 +74,7 @@ class Rejections:
                 "watched. Cause: %s. `vanewatch inspect` shows how each message is read",
                 self._cause,
             )
-            self._cause = ""
+            self._observed.nothing_usable, self._cause = self._cause, ""
 
     def _unusable(self, cause: str) -> None:
         self._anything_arrived = True

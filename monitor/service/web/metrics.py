@@ -57,6 +57,10 @@ class Observed:
     messages: int = 0
     samples: int = 0
     rejected: Counter[str] = field(default_factory=Counter)  # by reason
+    # By reason: the Unix time, topic and cause of a recent rejection.
+    last_rejections: dict[str, tuple[float, str, str]] = field(default_factory=dict)
+    # Why no message has given a sample for too long, or empty.
+    nothing_usable: str = ""
     alerts: Counter[str] = field(default_factory=Counter)  # by state
     # Unix time at which each site's last accepted sample arrived.
     arrived_s: dict[str, float] = field(default_factory=dict)
