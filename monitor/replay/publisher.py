@@ -12,9 +12,12 @@ from msgspec.structs import replace
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
+from monitor.engine.inputs import INPUTS
 from monitor.engine.samples import Sample, Signal
 from monitor.engine.times import DAY_US, SECOND_US, rfc3339
 from monitor.errors import UserError
+from monitor.ingest.payloads.records import MAIN_ANGLE_FIELD
+from monitor.ingest.vocabulary.angles import main_angle
 from monitor.ingest.vocabulary.names import to_topic_level
 from monitor.replay import DEFAULT_MAX_RATE
 from monitor.service.broker.mqtt import connected
@@ -23,11 +26,6 @@ from monitor.service.settings import BrokerSettings
 MAX_IN_FLIGHT = 100
 ACK_TIMEOUT_S = 60.0
 
-_ANGLE_KEYS = {
-    Signal.DIRECTION: "wind_direction",
-    Signal.NACELLE: "nacelle_position",
-    Signal.VANE: "vane_angle",
-}
 _NO_SUBSCRIBERS = 0x10
 _DROPPED = "$SYS/broker/publish/messages/dropped"
 # Mosquitto reports every 10 s what has changed, and this count just after the one above.
@@ -74,7 +72,7 @@ def publish(
                 stop.wait(max(0.0, next_s - time.monotonic()))
             if stop.is_set():
                 break
-            items = [_item(sample) for sample in group]
+            items = [item_of(sample) for sample in group]
             topic = f"scada/{to_topic_level(group[0].site)}/{to_topic_level(group[0].turbine)}"
             sender.send(topic, msgspec.json.encode(items if batch > 1 else items[0]))
             sent += len(group)
@@ -94,14 +92,19 @@ def _connect(stack: ExitStack, broker: BrokerSettings) -> Client:
     return stack.enter_context(connected(broker))
 
 
-def _item(sample: Sample) -> dict[str, str | float]:
+def item_of(sample: Sample) -> dict[str, str | float]:
     """msgspec writes NaN as null, which the monitor reads as a missing value."""
-    item: dict[str, str | float] = {
-        "time": rfc3339(sample.time_us),
-        "wind_speed": sample.speed_mps,
-        _ANGLE_KEYS[sample.signal]: sample.direction_deg,
-    }
-    return item if math.isnan(sample.power_kw) else item | {"power": sample.power_kw}
+    given = (sample.speed_mps, math.nan, sample.power_kw, *sample.extras)
+    values = {one.key: x for one, x in zip(INPUTS, given, strict=False) if not math.isnan(x)}
+    values["speed"] = sample.speed_mps
+    main = sample.signal.name.lower()
+    if sample.signal is not Signal.NONE:
+        values[main] = sample.direction_deg
+    item: dict[str, str | float] = {"time": rfc3339(sample.time_us)}
+    item |= {one.name: values[one.key] for one in INPUTS if one.key in values}
+    if sample.signal is Signal.NONE or main_angle(values)[0] is not sample.signal:
+        item[MAIN_ANGLE_FIELD] = main
+    return item
 
 
 def _paced(samples: Iterable[Sample], speed: float, stop: threading.Event) -> Iterator[Sample]:

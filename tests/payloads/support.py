@@ -70,6 +70,11 @@ class Listener:
         """Each sample's time since START_S."""
         return [sample.time_us / SECOND_US - START_S for sample in self.samples]
 
+    @property
+    def by_time(self):
+        """The values by `seconds`. As in the engine, the first sample of each time counts."""
+        return dict(reversed(list(zip(self.seconds, self.values, strict=True))))
+
     def _collect(self, decoded):
         for sample in decoded.samples:
             (self.blanks if type(sample) is Blank else self.samples).append(sample)

@@ -94,7 +94,7 @@ def test_damaged_state_is_dropped():
     assert listener.stored == {}
 
 
-@given(st.text(alphabet="a/+#%2F5B3 é", min_size=1, max_size=12).filter(str.strip))
+@given(st.text(alphabet="a/+#%2F5B3 é", min_size=1, max_size=12).map(str.strip).filter(bool))
 def test_a_name_is_one_topic_level_and_comes_back(name):
     level = to_topic_level(name)
     assert not set(level) & set("/+#")
@@ -141,6 +141,8 @@ records = like(
     wind_speed=numbers,
     wind_direction=numbers,
     power=numbers,
+    vane_angle=numbers,
+    temperature=numbers,
 )
 tag_names = st.sampled_from(["F.T.WindDir", "F.T.WindSpeed", "F.T.Power"])
 telegraf = like(
@@ -174,6 +176,23 @@ def sparkplug_messages(draw):
 
 
 per_tag_topics = st.sampled_from([f"farm/T/{tag}" for tag in ("wind_speed", "wind_dir", "power")])
+pieces_of_lines = st.sampled_from(
+    [
+        b"wind,turbine=T speed=7",
+        b",dir=5i",
+        b" 1767225600",
+        b"9" * 30,
+        *(bytes([c]) for c in b' ,="\\\n\xff'),
+    ]
+)
+data_values = like(
+    Value=numbers | like(Body=numbers), Status=like(Code=numbers), SourceTimestamp=stamps
+)
+data_sets = like(
+    DataSetWriterId=st.just(1),
+    Timestamp=stamps,
+    Payload=like(WindSpeed=data_values, WindDir=data_values),
+)
 TOPICS = [TOPIC, "telegraf", "iotgateway", "farm/T/wind_dir", "spBv1.0/g/DDATA/e/T", "wide/T"]
 MESSAGES = {
     "default": st.tuples(st.sampled_from([TOPIC, "local/T"]), one_or_many(records)),
@@ -186,6 +205,8 @@ MESSAGES = {
     ),
     "keys": st.tuples(st.just("wide/T"), one_or_many(records | anything)),
     "sparkplug": sparkplug_messages(),
+    "influx": st.tuples(st.just("lines"), st.lists(pieces_of_lines).map(b"".join)),
+    "opcua": st.tuples(st.just("opcua"), like(Messages=one_or_many(data_sets))),
     "noise": st.tuples(st.sampled_from(TOPICS) | st.text(), st.binary()),
 }
 SOURCES = [
@@ -193,6 +214,8 @@ SOURCES = [
     source("topic = 'local/{turbine}'\ntimezone = 'Europe/Paris'\nfields.quality = 'power'"),
     source("topic = 'wide/{turbine}'\ntags = { speed = 'wind_speed', vane = 'power' }"),
     example("telegraf"),
+    example("influx", topic="lines"),
+    example("opcua"),
     example("kepware", reporting="on_change", timezone="Asia/Tokyo"),
     example("topic-per-tag", max_age_s=3),
     example("sparkplug", request_rebirth=True),
@@ -229,7 +252,7 @@ def test_the_hot_path_agrees_with_the_general_one(record):
 
 
 @pytest.mark.parametrize(
-    ("sent", "read"), [("E\u0301ole", "\u00c9ole"), ("a\u200cb\u00a01", "a\u200cb\u00a01")]
+    ("sent", "read"), [("E\u0301ole", "\u00c9ole"), ("a\u200cb\u00a01", "a\u200cb 1")]
 )
 def test_names_in_any_script(sent, read):
     assert Listener().send(f"scada/hill/{sent}", GOOD).samples[0].turbine == read

@@ -53,12 +53,11 @@ def test_one_sample_a_scan_in_any_order(orders, period_s, skewed, reporting, res
 @pytest.mark.parametrize("reporting", REPORTING)
 @pytest.mark.parametrize("period_s", [None, 1, 600])
 @pytest.mark.parametrize("order", list(permutations(TAGS[:2])))
-def test_power_that_never_comes_holds_back_only_the_last_scan(order, period_s, reporting):
+def test_power_that_never_comes_costs_no_sample(order, period_s, reporting):
     listener = per_tag(reporting=reporting)
     for number in range(4):
         for tag in order:
             send(listener, tag, scan(number)[tag], period_s and number * period_s)
-    assert len(listener.samples) == 3
     listener.wait(3)
     assert listener.values == [(5 + n, 100 + n, None) for n in range(4)]
     assert listener.rejected == []
@@ -93,6 +92,8 @@ def test_a_lost_message_does_not_shift_the_later_scans(order, lost, timed):
             if (number, tag) != (1, lost):
                 send(listener, tag, scan(number)[tag], number if timed else None)
         listener.wait(1)
+    listener.wait(3)
+    listener.samples.sort(key=lambda sample: sample.time_us)
     assert listener.values[-3:] == [tuple(scan(number).values()) for number in (2, 3, 4)]
     assert len(listener.samples) == (4 if lost == "wind_dir" else 5)
 
@@ -128,11 +129,10 @@ def test_a_fast_speed_adds_no_samples_and_no_rejections():
     assert listener.rejected == []
 
 
-def test_calm_with_no_direction_is_not_held_back():
+def test_calm_with_no_direction_is_a_sample():
     listener = per_tag()
     for number in range(3):
         send(listener, "wind_speed", 0, number * 600)
-    assert listener.seconds == [0, 600]
     listener.wait(70)
     assert (listener.values, listener.rejected) == ([(0, None, None)] * 3, [])
 
@@ -149,15 +149,15 @@ def test_time_spent_away_from_the_broker_is_no_time_waited():
 
 
 @pytest.mark.parametrize("reporting", REPORTING)
-@pytest.mark.parametrize(("ahead_s", "reasons"), [(300, []), (10**8, ["future"])])
-def test_a_wrong_clock_does_not_lock_out_later_tags(reporting, ahead_s, reasons):
+@pytest.mark.parametrize("ahead_s", [300, 10**9])
+def test_a_wrong_clock_does_not_lock_out_later_tags(reporting, ahead_s):
     listener = per_tag(reporting=reporting)
     send(listener, "wind_speed", 0, 86_400 + ahead_s)
     for number in range(3):
         for tag in reversed(TAGS):
             send(listener, tag, scan(number)[tag], 86_400 + number)
     assert listener.values[-3:] == [tuple(scan(number).values()) for number in range(3)]
-    assert listener.reasons == reasons
+    assert listener.reasons == []
 
 
 @pytest.mark.parametrize("tag", TAGS)
@@ -294,6 +294,4 @@ def test_messages_that_a_broker_sends_again_change_no_sample(order, reporting):
         for message in messages[:end] + messages[start:]:
             send(listener, *message)
         listener.wait(3)
-        # The engine keeps the first sample of each time.
-        first = dict(reversed(list(zip(listener.seconds, listener.values, strict=True))))
-        assert first == {number: tuple(scan(number).values()) for number in range(3)}
+        assert listener.by_time == {number: tuple(scan(number).values()) for number in range(3)}

@@ -6,7 +6,7 @@ import math
 import pytest
 
 from monitor.engine.samples import Sample, Signal
-from monitor.engine.times import HOUR_US, MINUTE_US, SECOND_US, rfc3339
+from monitor.engine.times import HOUR_US, SECOND_US, rfc3339
 from tests.payloads.support import START_S, Listener, example, source
 
 TOPIC = "scada/hill/T01"
@@ -37,15 +37,20 @@ def test_without_a_time_the_time_of_receipt_counts(time):
     assert listener.values == [(7, 360, None)]
 
 
-def test_an_array_comes_out_in_time_order_with_its_span():
-    listener = heard([item(1200), item(600), item(0)])
-    assert listener.seconds == [0, 600, 1200]
-    assert {sample.batch_us for sample in listener.samples} == {20 * MINUTE_US}
+def test_an_array_comes_out_in_time_order_whatever_its_nesting():
+    assert heard([item(1200), [item(600), [item(0)]]]).seconds == [0, 600, 1200]
 
 
-def test_a_time_in_the_future_does_not_widen_the_span():
-    listener = heard([item(0), item(10**8), item(60)])
-    assert [sample.batch_us for sample in listener.samples] == [MINUTE_US, MINUTE_US, 0]
+@pytest.mark.parametrize("name", ["timestamp", "Timestamp", "dateTime"])
+def test_the_usual_names_of_the_time(name):
+    payload = {name: "2026-01-01T00:00:00Z", "wind_speed": 8.4, "wind_direction": 231.5}
+    assert heard(payload).seconds == [0]
+    assert not heard(payload, "fields.time = 'none'").samples[0].timed
+
+
+def test_dots_that_rabbitmq_has_turned_into_slashes():
+    listener = Listener(source("topic = 'plant.v2/{turbine}'"))
+    assert listener.send("plant/v2/T01", item()).samples[0].turbine == "T01"
 
 
 @pytest.mark.parametrize(
@@ -63,7 +68,6 @@ def test_a_time_in_the_future_does_not_widen_the_span():
         ({"wind_direction": 5}, "missing_field"),
         ({"wind_speed": 9}, "missing_field"),
         (None, "wrong_type"),
-        ([item(1)], "wrong_type"),
     ],
 )
 def test_a_bad_item_is_counted_once_and_costs_no_other(bad, reason):
@@ -82,7 +86,7 @@ def test_a_number_that_is_not_finite_is_left_to_the_engine(literal):
 def test_a_refused_value_still_shows_that_the_turbine_is_there():
     (blank,) = heard(item(wind_direction=-9999)).blanks
     assert (blank.turbine, blank.time_us) == ("T01", START_S * SECOND_US)
-    assert math.isnan(blank.speed_mps)
+    assert (blank.speed_mps, blank.power_kw) == (7.1, 642.8)
 
 
 @pytest.mark.parametrize("power", [-9999, "off", None, {}, True])
@@ -143,6 +147,9 @@ def test_a_sum_does_not_hide_an_impossible_part():
         ("direction_unit = 'compass'", {"wind_direction": " ese"}, (7.1, 112.5, 642.8)),
         ("direction_unit = 'signed_degrees'", {"wind_direction": -90}, (7.1, 270, 642.8)),
         ("direction_unit = 'signed_degrees'", {"wind_direction": -200}, (7.1, -200, 642.8)),
+        ("", {"wind_speed": "Calm", "wind_direction": "NE"}, (0, 45, 642.8)),
+        ("scale = { direction = 0.1 }", {"wind_direction": 2315}, (7.1, 231.5, 642.8)),
+        ("scale.speed = 0.01\nspeed_unit = 'km/h'", {"wind_speed": 3600}, (10, 182, 642.8)),
         ("power_unit = 'W'", {"power": 1500}, (7.1, 182, 1.5)),
         ("power_unit = 'MW'", {"power": "1.5"}, (7.1, 182, 1500)),
     ],
@@ -207,6 +214,13 @@ def test_the_hour_that_passes_twice_in_autumn(restart):
 def test_a_repeated_message_in_that_hour_stays_a_duplicate():
     listener = heard([item(time="2025-10-26T02:30")] * 2, "timezone = 'Europe/Paris'")
     assert listener.seconds[0] == listener.seconds[1]
+
+
+def test_live_samples_do_not_disturb_a_backlog_of_that_hour():
+    times = ["2025-10-26T02:30", "2025-10-28T12:00"] * 2
+    items = [item(time=time, wind_speed=speed) for speed, time in enumerate(times)]
+    first_s, second_s, *_ = heard(items, "timezone = 'Europe/Paris'").seconds
+    assert second_s - first_s == 3600
 
 
 def test_a_time_that_the_zone_skips_is_refused():
@@ -282,7 +296,7 @@ def test_a_subscription_that_another_covers_is_dropped():
         ("", {"wind_speed": 7, "wd": 5}, ["'wd'", "fields.direction"]),
         ("", {"values": [item()]}, ["fields.items"]),
         ("", 206.4, ["{tag}", "topic"]),
-        ("", item(wind_direction="NNE"), ["direction_unit", "compass"]),
+        ("", item(wind_direction="off"), ["'off'", "missing_values"]),
         ("", item(time="01/02/2026 10:00"), ["'01/02/2026 10:00'", "time_format"]),
         ("", b"wind,turbine=T01 dir=206", ["not JSON", "format"]),
         ("fields.time = 'ts'", item(), ["'ts'", "fields.time"]),

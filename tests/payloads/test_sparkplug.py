@@ -1,4 +1,6 @@
+import gzip
 import json
+import zlib
 from itertools import permutations
 from pathlib import Path
 
@@ -6,6 +8,7 @@ import pytest
 
 from monitor.engine.samples import Signal
 from monitor.engine.times import DAY_US
+from monitor.ingest.payloads.decoded import MAX_PAYLOAD_BYTES
 from monitor.ingest.payloads.sparkplug.wire import Payload
 from tests.payloads.support import START_S, EdgeNode, Listener, example
 
@@ -238,3 +241,105 @@ def test_an_old_retained_birth_gives_aliases_but_no_sample():
     listener.send(*birth, retained=True)
     listener.wait(3)
     assert (listener.values, set(listener.reasons)) == ([(8, 201, None)], {"old_retained"})
+
+
+def historical(message):
+    payload = Payload.FromString(message[1])
+    for metric in payload.metrics:
+        metric.is_historical = True
+    return message[0], payload.SerializeToString()
+
+
+def test_history_that_is_flushed_in_order():
+    listener, node = born()
+    for message in [
+        node.death(bd_seq=5),
+        node.birth(bd_seq=6),
+        node.device_birth("T01", START_S + 3600, WindSpeed=9.0, WindDir=210.0, Power=900),
+        # From the outage, in which the direction did not change at first.
+        historical(node.data("T01", START_S + 600, WindSpeed=7.5)),
+        historical(node.data("T01", START_S + 1200, WindDir=210.0)),
+        # A change during the flush is sent as history too.
+        historical(node.data("T01", START_S + 3610, WindDir=230.0)),
+        node.data("T01", START_S + 3620, WindSpeed=9.5),
+    ]:
+        listener.send(*message)
+        listener.restart()
+    listener.wait(3)
+    assert listener.by_time == {
+        0: (7, 200, 500),
+        600: (7.5, 200, 500),
+        1200: (7.5, 210, 500),
+        3600: (9, 210, 900),
+        3610: (9, 230, 900),
+        3620: (9.5, 230, 900),
+    }
+    assert listener.rejected == []
+
+
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    "order",
+    [
+        ("Temp", "WindSpeed", "WindDir", "Power"),
+        ("WindDir", "WindSpeed", "Power"),
+        ("Temp", "WindSpeed", "Power", "WindDir"),
+        ("WindSpeed", "Power", "WindDir"),
+    ],
+)
+def test_nothing_is_misread_after_a_missed_birth_that_changed_the_aliases(order, together):
+    listener, node = born()
+    listener.send(*node.data("T01", START_S + 1, WindSpeed=7.0, WindDir=200.0, Power=500))
+    values = {
+        name: {"Temp": 12.0, "WindSpeed": 8.0, "WindDir": 200.0}.get(name, 500) for name in order
+    }
+    node.birth(bd_seq=6), node.device_birth("T01", START_S + 2, **values)  # lost
+    for seconds in range(100, 1000, 100):
+        for names in [order] if together else [[name] for name in order]:
+            listener.send(*node.data("T01", START_S + seconds, **{n: values[n] for n in names}))
+        listener.restart()
+    listener.wait(700)
+    assert (listener.seconds, listener.blanks) == ([0, 1], [])
+    assert set(listener.reasons) == {"sequence_gap", "no_birth"}
+
+
+def test_a_wind_that_turned_to_north_in_a_gap_is_read_again_once_it_moves_on():
+    listener, node = born()
+    node.data("T01", START_S + 1, WindSpeed=7.5)  # lost
+    for seconds, direction in ((2, 8.0), (3, 50.0), (4, 8.0)):
+        listener.send(
+            *node.data("T01", START_S + seconds, WindSpeed=8.0, WindDir=direction, Power=1)
+        )
+    assert listener.by_time == {0: (7, 200, 500), 3: (8, 50, 1), 4: (8, 8, 1)}
+
+
+def packed(body):
+    wrapper = Payload(uuid=b"SPBV1.0_COMPRESSED", body=body)
+    wrapper.metrics.add(name=b"algorithm", string_value=b"GZIP")
+    return wrapper.SerializeToString()
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, zlib.compress])
+def test_compressed_payloads(compress):
+    plain = recorded("tahu")[:7]
+    listener = hear([(topic, packed(compress(payload))) for topic, payload in plain])
+    assert (listener.by_time, listener.rejected) == (hear(plain).by_time, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (zlib.compress(bytes(MAX_PAYLOAD_BYTES + 1)), "too_large"),
+        (zlib.compress(b"")[:-2], "not_sparkplug"),
+        (b"plain", "not_sparkplug"),
+    ],
+    ids=["huge", "cut", "not packed"],
+)
+def test_bad_compressed_payloads(body, reason):
+    assert hear([("spBv1.0/hill/DDATA/edge/T01", packed(body))]).reasons == [reason]
+
+
+def test_topics_as_rabbitmq_delivers_them():
+    plain = recorded("tahu")[:7]
+    listener = hear([(topic.replace(".", "/"), payload) for topic, payload in plain])
+    assert (repr(listener.samples), listener.rejected) == (repr(hear(plain).samples), [])

@@ -18,6 +18,7 @@ _NS_PER_UNIT = {"unix_s": 10**9, "unix_ms": 10**6, "unix_us": 10**3, "unix_ns": 
 _LARGEST_SECONDS = 10**11
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+_NEAR = timedelta(hours=3)
 
 
 class LastLocalTime(Entry):
@@ -100,6 +101,8 @@ class Clock:
                 Reason.BAD_TIME,
                 f"the clocks of {self._zone} skip {moment}; check the source's `timezone`",
             )
+        if self._zone.utcoffset(moment - _NEAR) == self._zone.utcoffset(moment + _NEAR):
+            return first_us  # and it does not disturb a backlog that is passing a change of clocks
         # In autumn an hour passes twice. Take the pass that is nearer the stream's last time,
         # or the other one if that very time comes again with other values.
         last = self.last_local.edit("\n".join(stream), now_us)

@@ -1,7 +1,6 @@
 """What the decoder makes of a message, why it may refuse one, and its limits."""
 
 import enum
-import math
 import reprlib
 
 from msgspec import Struct
@@ -16,20 +15,19 @@ MAX_ADDRESS_LENGTH = 1024
 
 
 class Reason(enum.StrEnum):
-    """`future`, `late` and `out_of_range` mean the same as the engine's refusals of those names."""
+    """`out_of_range` means the same as the engine's refusal of that name."""
 
     TOO_LARGE = "too_large"
     TOO_DEEP = "too_deep"
     NOT_UTF8 = "not_utf8"
     NOT_JSON = "not_json"
+    NOT_INFLUX = "not_influx"
     NOT_SPARKPLUG = "not_sparkplug"
     UNKNOWN_TOPIC = "unknown_topic"
     MISSING_FIELD = "missing_field"
     WRONG_TYPE = "wrong_type"
     BAD_NAME = "bad_name"
     BAD_TIME = "bad_time"
-    FUTURE = "future"
-    LATE = "late"
     OLD_RETAINED = "old_retained"
     SENTINEL = "sentinel"
     BAD_QUALITY = "bad_quality"
@@ -48,8 +46,9 @@ _REFUSAL_ADVICE = {
     "missing_value": "the speed, or in wind the angle, is null or NaN; check the sensor",
     "not_finite": "the speed or the angle is infinite; check the sender",
     "out_of_range": (
-        "the speed or the angle is impossible; check the source's `speed_unit`, `direction_unit` "
-        "and `missing_values`, and map a nacelle position as `nacelle` and a vane angle as `vane`"
+        "the speed or the angle is impossible; check the source's `speed_unit`, `direction_unit`, "
+        "`scale` and `missing_values`, and map a nacelle position as `nacelle` and a "
+        "vane angle as `vane`"
     ),
     "duplicate": (
         "the turbine has a sample of this time already; check that the sender's clock runs, "
@@ -82,14 +81,10 @@ class Rejection(Struct, frozen=True, gc=False):
 
 
 class Blank(Sample, frozen=True):
-    """Stands in for a reading that was refused, and is counted already.
+    """A sample whose speed or main angle was refused, and is counted already.
 
-    The engine refuses it too, but learns that the turbine is there with no usable data.
+    The engine refuses it too, but learns that the turbine is there, and takes its other values.
     """
-
-    @classmethod
-    def at(cls, site: str, turbine: str, time_us: int, timed: bool) -> "Blank":
-        return cls(site, turbine, time_us, math.nan, math.nan, timed=timed)
 
 
 class Decoded(Struct, gc=False):

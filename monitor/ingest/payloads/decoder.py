@@ -5,16 +5,13 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from msgspec.structs import force_setattr
-
-from monitor.engine.limits import FUTURE_TOLERANCE_US
-from monitor.engine.samples import Sample
 from monitor.engine.settings import DetectionSettings
-from monitor.engine.times import HOUR_US, SECOND_US
+from monitor.engine.times import HOUR_US
 from monitor.ingest.payloads import patterns
 from monitor.ingest.payloads.decoded import (
     MAX_ADDRESS_LENGTH,
     MAX_PAYLOAD_BYTES,
+    Blank,
     Decoded,
     Reason,
     Rejection,
@@ -23,15 +20,16 @@ from monitor.ingest.payloads.decoded import (
 from monitor.ingest.payloads.joins.base import Now
 from monitor.ingest.payloads.reader import Address, Reader
 from monitor.ingest.payloads.records import RecordReader
-from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.settings import SPARKPLUG_NAMESPACE, SourceSettings
 from monitor.ingest.payloads.sparkplug.metrics import MetricReader
 from monitor.ingest.payloads.sparkplug.sessions import Sessions
 from monitor.ingest.payloads.tags import TagReader
+from monitor.ingest.payloads.upgrade import upgraded
 
 _MAX_ROUTES = 200_000
-# Ticks that are further apart than this show that the monitor was not listening in between.
-_PAUSE_US = 10 * SECOND_US
+_TIME = attrgetter("time_us")
 _DEFAULT_CALM_MPS = DetectionSettings().calm_below_mps
+_FAULTS_OF_SHAPE = (Reason.MISSING_FIELD, Reason.NOT_JSON, Reason.NOT_INFLUX)
 _FAULTS_OF_VALUES = (Reason.SENTINEL, Reason.BAD_QUALITY, Reason.OUT_OF_RANGE, Reason.UNPAIRED)
 
 log = logging.getLogger(__name__)
@@ -42,6 +40,8 @@ class _Route(NamedTuple):
 
     json: list[tuple[Reader, Address]]
     sparkplug: list[tuple[MetricReader, Address]] | None
+    # As the publisher wrote it.
+    topic: str
 
 
 class Decoder:
@@ -58,14 +58,14 @@ class Decoder:
         self._sparkplug = [MetricReader(s, calm_below_mps) for s in sources if s.is_sparkplug]
         self._sessions = Sessions(self._sparkplug)
         readers = [*self._json, *self._sparkplug]
-        self._tag_readers = [reader for reader in readers if isinstance(reader, TagReader)]
+        self._joins = [reader.join for reader in readers if isinstance(reader, TagReader)]
         self._tables = self._sessions.tables + [t for reader in readers for t in reader.tables]
         self.subscriptions = patterns.without_overlap(
             patterns.topic_filter(reader.source.followed_topic) for reader in readers
         )
         self._routes: dict[str, _Route] = {}
-        self._obsolete: list[str] = []
-        self._now: Now | None = None
+        self._to_store: dict[str, bytes | None] = {}
+        self._now = Now()
         self._tidied_us = 0
 
     def decode(
@@ -78,7 +78,7 @@ class Decoder:
                     Reason.TOO_LARGE,
                     f"a payload may have {MAX_PAYLOAD_BYTES} bytes; send smaller batches",
                 )
-            json, sparkplug = self._routes.get(topic) or self._route(topic)
+            json, sparkplug, topic = self._routes.get(topic) or self._route(topic)
             if sparkplug is not None:
                 self._sessions.read(topic, sparkplug, payload, received_us, retained, out)
             elif len(json) == 1:
@@ -94,16 +94,15 @@ class Decoder:
             detail = f"{type(error).__name__} while decoding; please report this with the message"
             out.rejected.append(Rejection(Reason.INTERNAL_ERROR, detail))
         if len(out.samples) > 1:
-            _arrange(out.samples, received_us)
+            out.samples.sort(key=_TIME)
         return out
 
     def tick(self, now_us: int) -> Decoded:
         """End the waits that are over. Call it about once a second while messages can arrive."""
-        listened = self._now is not None and 0 <= now_us - self._now.wall_us <= _PAUSE_US
-        self._now = Now(now_us, self._now.listening_since_us if self._now and listened else now_us)
+        self._now = self._now.moved_to(now_us)
         out = Decoded()
-        for reader in self._tag_readers:
-            reader.tick(self._now, out)
+        for join in self._joins:
+            join.tick(self._now, out)
         # Not before an hour of listening, in which whoever is alive has had time to speak.
         if self._now.waited_us(self._tidied_us) >= HOUR_US:
             self._tidied_us = now_us
@@ -113,34 +112,46 @@ class Decoder:
 
     def changes(self) -> dict[str, bytes | None]:
         """The state to store (None: to delete) since the last call, with the same messages."""
-        changed: dict[str, bytes | None] = dict.fromkeys(self._obsolete)
-        self._obsolete.clear()
+        changed, self._to_store = self._to_store, {}
         for table in self._tables:
             changed |= table.changes()
         return changed
 
     def restore(self, stored: Mapping[str, bytes]) -> None:
         """Take up stored state. That of a source whose mapping has changed is let go."""
-        for key, blob in stored.items():
+        current = upgraded(stored)
+        self._to_store |= {
+            key: current.get(key)
+            for key in {*stored, *current}
+            if stored.get(key) != current.get(key)
+        }
+        obsolete = []
+        for key, blob in current.items():
             tables = [table for table in self._tables if key.startswith(table.prefix)]
             for table in tables:
                 table.restore(key, blob)
             if not tables:
-                self._obsolete.append(key)
-        if self._obsolete:
+                obsolete.append(key)
+        if obsolete:
+            self._to_store |= dict.fromkeys(obsolete)
             log.info("a source's settings changed, so the tag values that it held are dropped")
 
     def _route(self, topic: str) -> _Route:
         if len(topic) > MAX_ADDRESS_LENGTH:
             raise Unusable(Reason.TOO_LARGE, f"a topic may have {MAX_ADDRESS_LENGTH} characters")
-        if any(reader.nodes.fullmatch(topic) for reader in self._sparkplug):
-            route = _Route([], [(r, at) for r in self._sparkplug if (at := r.address(topic))])
+        sent = patterns.with_dots(topic, f"{SPARKPLUG_NAMESPACE}/")
+        if any(reader.nodes.fullmatch(sent) for reader in self._sparkplug):
+            route = _Route([], [(r, at) for r in self._sparkplug if (at := r.address(sent))], sent)
         else:
-            route = _Route([(r, at) for r in self._json if (at := r.address(topic))], None)
+            exact = [(r, at) for r in self._json if (at := r.address(topic))]
+            dotted = ((r, r.address(patterns.with_dots(topic, r.source.topic))) for r in self._json)
+            route = _Route(exact or [(r, at) for r, at in dotted if at], None, topic)
             if not route.json:
                 topics = " or ".join(repr(r.source.topic) for r in (*self._json, *self._sparkplug))
                 raise Unusable(
-                    Reason.UNKNOWN_TOPIC, f"the topic is not like {topics}; set a source's `topic`"
+                    Reason.UNKNOWN_TOPIC,
+                    f"the topic is not like {topics}; set a source's `topic`, and on RabbitMQ, "
+                    "which turns dots into slashes, use names without dots",
                 )
         if len(self._routes) >= _MAX_ROUTES:
             self._routes.clear()
@@ -162,26 +173,16 @@ def _read_by_all(
         results,
         key=lambda out: (
             out.ignored is not None,
-            sum(rejection.reason is Reason.MISSING_FIELD for rejection in out.rejected),
+            _misfits(out),
         ),
     )
     for out in results:
         if out is not best:
-            best.samples += out.samples
+            fits = not _misfits(out)
+            best.samples += [sample for sample in out.samples if fits or type(sample) is not Blank]
             best.rejected += [r for r in out.rejected if r.reason in _FAULTS_OF_VALUES]
     return best
 
 
-def _arrange(samples: list[Sample], received_us: int) -> None:
-    """Put a message's samples in time order, and give each the span of its turbine's."""
-    samples.sort(key=attrgetter("time_us"))
-    by_turbine: dict[tuple[str, str], list[Sample]] = {}
-    for sample in samples:
-        # The engine refuses a sample from the future, so the site must not wait longer for it.
-        if sample.time_us <= received_us + FUTURE_TOLERANCE_US:
-            by_turbine.setdefault((sample.site, sample.turbine), []).append(sample)
-    for batch in by_turbine.values():
-        span_us = batch[-1].time_us - batch[0].time_us
-        for sample in batch:
-            # These samples are new and not yet shared; a copy of each would cost far more.
-            force_setattr(sample, "batch_us", span_us)
+def _misfits(out: Decoded) -> int:
+    return sum(rejection.reason in _FAULTS_OF_SHAPE for rejection in out.rejected)

@@ -31,22 +31,27 @@ _TOO_DEEP = f"the payload is nested more than {MAX_NESTING} levels deep"
 _PATHS_SHOWN = 16
 
 
-def parse(payload: bytes) -> Any:
+def as_text(payload: bytes) -> str:
+    try:
+        return payload.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Unusable(
+            Reason.NOT_UTF8, f"byte {error.start} is not UTF-8; the publisher must send UTF-8"
+        ) from None
+
+
+def parse(payload: bytes, _out: object = None) -> Any:
     try:
         try:
             document = _decode(payload)
         except ValueError:
             # NaN, Infinity and 1e999 are not JSON, but must cost only the item that holds them.
-            document = _decode_leniently(payload.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise Unusable(
-            Reason.NOT_UTF8, f"byte {error.start} is not UTF-8; the publisher must send UTF-8 JSON"
-        ) from None
+            document = _decode_leniently(as_text(payload))
     except ValueError as error:
         raise Unusable(
             Reason.NOT_JSON,
-            f"{quote(payload[:100].decode(errors='replace'))} is not JSON ({error}); "
-            "set the publisher's format to JSON, or narrow the source's `topic`",
+            f"{quote(payload[:100].decode(errors='replace'))} is not JSON ({error}); for Influx "
+            'line protocol set the source\'s `format` to "influx", or else narrow its `topic`',
         ) from None
     except RecursionError:
         raise Unusable(Reason.TOO_DEEP, _TOO_DEEP) from None
@@ -68,9 +73,14 @@ def _too_deep(payload: bytes, skeleton: bytes) -> bool:
     return True
 
 
-def items_of(document: Any, path: str | None) -> list[Any]:
-    """The batch at `path`, else the payload's own array, else the payload as one item."""
-    batch = document if type(document) is list else [document]
+def items_of(document: Any, path: str | None, has_rows: bool) -> list[Any]:
+    """The batch at `path`, else the payload's own array, else the payload as one item.
+
+    Arrays within a batch are opened too, unless the source reads them as rows, by position.
+    """
+    batch = [document]
+    if type(document) is list:
+        batch = document if has_rows else _flat(document)
     if path is not None:
         envelopes, batch = batch, []
         for envelope in envelopes:
@@ -78,12 +88,19 @@ def items_of(document: Any, path: str | None) -> list[Any]:
             if type(items) is not list:
                 batch.append(envelope)
                 continue
+            items = items if has_rows else _flat(items)
             batch += [Enclosed(item, envelope) if type(item) is dict else item for item in items]
     if len(batch) > MAX_ITEMS:
         raise Unusable(
             Reason.TOO_LARGE, f"a message may hold {MAX_ITEMS} items; send smaller batches"
         )
     return batch
+
+
+def _flat(items: list[Any]) -> list[Any]:
+    if list not in map(type, items):
+        return items
+    return [leaf for item in items for leaf in (_flat(item) if type(item) is list else [item])]
 
 
 class Enclosed(msgspec.Struct, gc=False):
@@ -108,7 +125,7 @@ def lookup(node: Any, path: str) -> Any:
         key, dot, path = path.partition(".")
         if type(node) is dict and key in node:
             node = node[key]
-        elif type(node) is list and key.isdecimal() and int(key) < len(node):
+        elif type(node) is list and key.isdecimal() and len(key) < 9 and int(key) < len(node):
             node = node[int(key)]
         else:
             return ABSENT

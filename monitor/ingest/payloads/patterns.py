@@ -72,6 +72,16 @@ def topic_filter(pattern: str) -> str:
     return "/".join("+" if "*" in level or captures(level) else level for level in levels)
 
 
+def with_dots(topic: str, pattern: str) -> str:
+    """Undo RabbitMQ's turning dots into slashes, in the fixed text with which a pattern starts.
+
+    >>> with_dots("spBv1/0/hill/NDATA/edge", "spBv1.0/{site}/#")
+    'spBv1.0/hill/NDATA/edge'
+    """
+    head = re.split(r"[{*+#]", pattern, maxsplit=1)[0]
+    return head + topic[len(head) :] if topic.startswith(head.replace(".", "/")) else topic
+
+
 def without_overlap(filters: Iterable[str]) -> list[str]:
     """Drop each filter that another covers: a broker may deliver a message once for each."""
     distinct = list(dict.fromkeys(filters))

@@ -1,24 +1,26 @@
 """What the readers of records and of tags have in common."""
 
-import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import msgspec
-
-from monitor.ingest.payloads import patterns
+from monitor.ingest.payloads import influx, json_payload, opcua, patterns
 from monitor.ingest.payloads.clock import Clock
 from monitor.ingest.payloads.decoded import Decoded, quote
 from monitor.ingest.payloads.json_payload import ABSENT, items_of, lookup, required
-from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.settings import NONE, SourceSettings
 from monitor.ingest.payloads.state import StateTable
+from monitor.ingest.payloads.state_name import state_name
 from monitor.ingest.payloads.values import Values, checked_name
-from monitor.ingest.vocabulary.names import from_topic_level
+from monitor.ingest.vocabulary.names import from_topic_level, normal_name
 
-_KEYS_OF_MEANING = (
-    *("topic", "site", "turbine", "only", "fields", "tags", "on_change"),
-    *("speed_unit", "direction_unit", "power_unit", "timezone"),
-)
+# Where an item's time is looked for, unless the source says.
+USUAL_TIMES = ("time", "timestamp", "Timestamp", "dateTime", "datetime")
+_PARSERS: dict[str, Callable[[bytes, Decoded], Any]] = {
+    "json": json_payload.parse,
+    "influx": influx.parse,
+    "opcua": opcua.parse,
+}
 
 
 class Address(NamedTuple):
@@ -40,13 +42,15 @@ class Reader(ABC):
 
     def __init__(self, source: SourceSettings) -> None:
         self.source = source
-        # Stored values hold while they mean the same, wherever the source stands in the list.
-        mapping = [getattr(source, key) for key in _KEYS_OF_MEANING]
-        self.state_name = hashlib.sha256(msgspec.json.encode(mapping)).hexdigest()[:12]
+        self.state_name = state_name(source)
         self.values = Values(source)
         self.clock = Clock(source, f"clock-{self.state_name}")
         self.tables: list[StateTable[Any]] = [self.clock.last_local]
         self._topic = patterns.topic_matcher(source.topic)
+        self._parse = _PARSERS[source.format]
+        fields = source.fields
+        paths = (*fields.named.values(), fields.time, fields.tag, fields.value)
+        self._has_rows = any(path and path.partition(".")[0].isdecimal() for path in paths)
 
     @abstractmethod
     def read(
@@ -59,13 +63,13 @@ class Reader(ABC):
         match = self._topic.fullmatch(topic)
         if match is None:
             return None
-        given = Address(self.source.site, self.source.turbine or "", None)
+        given = Address(normal_name(self.source.site), normal_name(self.source.turbine or ""), None)
         return given.with_captures(
             {key: from_topic_level(level) for key, level in match.groupdict().items()}
         )
 
     def _items(self, document: Any, out: Decoded) -> list[Any]:
-        items = items_of(document, self.source.fields.items)
+        items = items_of(document, self.source.fields.items, self._has_rows)
         for path, wanted in self.source.only.items():
             kept = [item for item in items if lookup(item, path) == wanted]
             if items and not kept:
@@ -87,9 +91,11 @@ class Reader(ABC):
             turbine = checked_name("turbine", required(item, "turbine", fields.turbine))
         return Address(site, turbine, tag)
 
-    def _raw_time(self, item: Any, usual_path: str) -> Any:
+    def _raw_time(self, item: Any, likeliest: str) -> Any:
         """None if there is none. A path that was set must be there, or a typo would go unseen."""
         if path := self.source.fields.time:
-            return required(item, "time", path)
-        raw = lookup(item, usual_path)
-        return None if raw is ABSENT else raw
+            return None if path == NONE else required(item, "time", path)
+        for path in (likeliest, *USUAL_TIMES):
+            if (raw := lookup(item, path)) is not ABSENT:
+                return raw
+        return None

@@ -4,15 +4,22 @@ import math
 from datetime import datetime
 from typing import Any
 
-from monitor.engine.samples import Sample, Signal
-from monitor.ingest.payloads.clock import END_US, EPOCH, MICROSECOND
-from monitor.ingest.payloads.decoded import Blank, Decoded, Unusable
-from monitor.ingest.payloads.json_payload import ABSENT, lookup, missing_field, parse, required
-from monitor.ingest.payloads.reader import Address, Reader
-from monitor.ingest.payloads.settings import SourceSettings
-from monitor.ingest.payloads.values import ANGLES, angle_of, is_calm
+from msgspec.structs import replace
 
-_USUAL_ANGLES = {"direction": "wind_direction", "nacelle": "nacelle_position", "vane": "vane_angle"}
+from monitor.engine.inputs import EXTRAS, INPUTS
+from monitor.engine.samples import Sample, Signal, given_extras
+from monitor.ingest.payloads.assembly import Stamp, assemble
+from monitor.ingest.payloads.clock import END_US, EPOCH, MICROSECOND
+from monitor.ingest.payloads.decoded import Decoded, Unusable
+from monitor.ingest.payloads.json_payload import ABSENT, lookup, missing_field
+from monitor.ingest.payloads.reader import Address, Reader
+from monitor.ingest.payloads.settings import NONE, SourceSettings
+from monitor.ingest.payloads.values import is_calm
+from monitor.ingest.vocabulary.angles import ANGLES, main_angle
+
+# A field by which an item says which angle is its main one: "nacelle", "vane" or "none".
+MAIN_ANGLE_FIELD = "main_angle"
+
 _NUMBERS = frozenset({float, int})
 _from_iso = datetime.fromisoformat
 
@@ -22,41 +29,52 @@ class RecordReader(Reader):
         super().__init__(source)
         fields = source.fields
         self._calm_below_mps = calm_below_mps
-        self._speed = fields.speed or "wind_speed"
-        self._power = fields.power or "power"
-        self._named_angles = {key: path for key, path in fields.named.items() if key in ANGLES}
-        self._angles = self._named_angles or _USUAL_ANGLES
+        named = fields.named
+        usual = {
+            one.key: one.name
+            for one in INPUTS
+            if getattr(fields, one.key) != NONE and one.name not in named.values()
+        }
+        self._paths = usual | named
+        # None where the source names no angle. Then the fields of each item decide.
+        self._main = None
+        if fields.direction == NONE or any(key in named for key in ANGLES):
+            self._main = main_angle(named)
 
-        quantity, angle_path = next(iter(self._angles.items()))
-        self._keys = (fields.time or "time", self._speed, angle_path, self._power)
-        self._factors = tuple(self.values.factors[key] for key in ("speed", quantity, "power"))
-        self._signal = Signal[quantity.upper()]
+        self._signal, parts = self._main or main_angle(self._paths)
+        plain = ("speed", *parts[:1], "power")
+        self._keys = (fields.time or "time", *(self._paths.get(key) for key in plain))
+        self._factors = tuple(self.values.factors[key] for key in plain)
+        self._extras = [(one.key, self._paths.get(one.key)) for one in EXTRAS]
+        self._other_keys = frozenset({MAIN_ANGLE_FIELD, *(path for _, path in self._extras)})
         self._is_flat = (
-            len(self._named_angles) < 2
+            fields.time != NONE
+            and len(parts) == 1
             and source.time_format == "auto"
             and source.direction_unit != "signed_degrees"
             and not (fields.items or fields.site or fields.turbine or fields.quality or source.only)
-            and not any("." in key for key in self._keys)
+            and not any("." in path for path in (fields.time or "", *self._paths.values()))
         )
 
     def read(
         self, address: Address, payload: bytes, received_us: int, retained: bool, out: Decoded
     ) -> None:
-        items = self._items(parse(payload), out)
+        items = self._items(self._parse(payload, out), out)
         if self._is_flat and not retained and self._read_plain(items, address, out):
             return
         for item in items:
             try:
-                out.samples.append(self._sample(item, address, received_us, retained, out))
+                self._read_item(item, address, received_us, retained, out)
             except Unusable as unusable:
                 out.rejected.append(unusable.rejection)
 
     def _read_plain(self, items: list[Any], address: Address, out: Decoded) -> bool:
-        """The hot path: what `_sample` gives, if all are plain numbers with RFC 3339 times."""
+        """The hot path: what `_read_item` gives, if all are plain numbers with RFC 3339 times."""
         site, turbine, _ = address
         time_key, speed_key, angle_key, power_key = self._keys
         to_mps, to_deg, to_kw = self._factors
         codes, signal, nan = self.values.codes, self._signal, math.nan
+        has_no_others = self._other_keys.isdisjoint
         samples = []
         try:
             for item in items:
@@ -75,58 +93,76 @@ class RecordReader(Reader):
                     and stamp[4] == "-"
                 ):
                     return False
-                samples.append(
-                    Sample(
-                        site,
-                        turbine,
-                        time_us,
-                        speed * to_mps,
-                        angle * to_deg,
-                        power * to_kw,
-                        signal,
-                    )
+                sample = Sample(
+                    site, turbine, time_us, speed * to_mps, angle * to_deg, power * to_kw, signal
                 )
+                if not has_no_others(item):
+                    if MAIN_ANGLE_FIELD in item:
+                        return False
+                    read = self.values.optional
+                    extras = [
+                        read(key, item[at]) if at in item else nan for key, at in self._extras
+                    ]
+                    sample = replace(sample, extras=given_extras(extras))
+                samples.append(sample)
         except (LookupError, TypeError, ValueError, OverflowError):
             return False
         out.samples = samples
         return True
 
-    def _sample(
+    def _read_item(
         self, item: Any, address: Address, received_us: int, retained: bool, out: Decoded
-    ) -> Sample:
-        raw_speed = required(item, "speed", self._speed)
-        raw_angles = self._raw_angles(item)
+    ) -> None:
+        raw = {
+            key: v for key, path in self._paths.items() if (v := lookup(item, path)) is not ABSENT
+        }
+        main = self._main or _main_angle_of(item, raw)
+        needed = ("speed", *main[1])
+        if raw.keys().isdisjoint(needed):
+            raise self._missing(item, "speed")
         site, turbine, _ = self._with_fields(address, item)
         raw_time = self._raw_time(item, "time")
         timed = raw_time is not None
         time_us = received_us
         if timed:
-            raw = [raw_speed, *(angle for angle in raw_angles.values() if angle is not ABSENT)]
-            time_us = self.clock.read(raw_time, (site, turbine), raw, received_us)
+            written = [raw[key] for key in needed if key in raw]
+            time_us = self.clock.read(raw_time, (site, turbine), written, received_us)
         if retained:
             self.clock.check_retained(time_us if timed else None, received_us)
+        values = self._values_of(item, raw, needed, out)
+        assemble(Stamp(site, turbine, time_us, timed), values, main, out)
+
+    def _values_of(
+        self, item: Any, raw: dict[str, Any], needed: tuple[str, ...], out: Decoded
+    ) -> dict[str, float | None]:
+        """Each input's value. Of the faults in those that are needed, the first is counted."""
         try:
             if quality_path := self.source.fields.quality:
                 self.values.check_quality(lookup(item, quality_path))
-            speed_mps = self.values.measurement("speed", raw_speed)
-            angle_deg, signal = self._angle(item, raw_angles, speed_mps)
         except Unusable as unusable:
             out.rejected.append(unusable.rejection)
-            return Blank.at(site, turbine, time_us, timed)
-        power_kw = self.values.measurement("power", lookup(item, self._power))
-        return Sample(site, turbine, time_us, speed_mps, angle_deg, power_kw, signal, timed)
+            return {"speed": None}
+        values: dict[str, float | None] = {
+            key: self.values.optional(key, value) for key, value in raw.items() if key not in needed
+        }
+        for key in needed:
+            try:
+                # Weather stations send no direction in calm. In wind, the mapping is in doubt.
+                if key not in raw and not is_calm(values.get("speed"), self._calm_below_mps):
+                    raise self._missing(item, key)
+                values[key] = self.values.measurement(key, raw.get(key))
+            except Unusable as unusable:
+                if None not in values.values():
+                    out.rejected.append(unusable.rejection)
+                values[key] = None
+        return values
 
-    def _raw_angles(self, item: Any) -> dict[str, Any]:
-        """The angles that the source names, or else those of the usual ones that the item has."""
-        raw = {key: lookup(item, path) for key, path in self._angles.items()}
-        if self._named_angles:
-            return raw
-        given = {key: value for key, value in raw.items() if value is not ABSENT}
-        return given if given and "direction" not in given else {"direction": raw["direction"]}
+    def _missing(self, item: Any, key: str) -> Unusable:
+        return missing_field(item, key, self._paths.get(key, key))
 
-    def _angle(self, item: Any, raw: dict[str, Any], speed_mps: float) -> tuple[float, Signal]:
-        # Weather stations leave the direction out in calm. In wind, the mapping is in doubt.
-        for key, value in raw.items():
-            if value is ABSENT and not is_calm(speed_mps, self._calm_below_mps):
-                raise missing_field(item, key, self._angles[key])
-        return angle_of({key: self.values.measurement(key, value) for key, value in raw.items()})
+
+def _main_angle_of(item: Any, raw: dict[str, Any]) -> tuple[Signal, tuple[str, ...]]:
+    stated = lookup(item, MAIN_ANGLE_FIELD)
+    if stated == NONE or (stated in ANGLES and stated in raw):
+        return main_angle([stated])
+    return main_angle([key for key in ANGLES if key in raw] or ["direction"])

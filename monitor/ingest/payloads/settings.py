@@ -1,42 +1,55 @@
 """How MQTT messages are read: the `[[sources]]` tables."""
 
+import math
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, defstruct, field
 
+from monitor.engine.inputs import INPUTS
 from monitor.ingest.payloads import patterns
+from monitor.ingest.vocabulary.angles import ANGLES
 from monitor.ingest.vocabulary.names import DEFAULT_SITE, name_problem
-from monitor.ingest.vocabulary.units import AngleUnit, PowerUnit, SpeedUnit
+from monitor.ingest.vocabulary.units import AngleUnit, PowerUnit, SpeedUnit, TemperatureUnit
+from monitor.ingest.vocabulary.words import MISSING_CODES
 from monitor.ingest.vocabulary.zones import parse_zone
 
 # What a field or a tag can measure.
-QUANTITIES = ("speed", "direction", "nacelle", "vane", "power")
+QUANTITIES = tuple(one.key for one in INPUTS)
+# In place of a path: there is no such field, whatever the payload's names suggest.
+NONE = "none"
 # The monitor publishes here, and so never reads samples here.
 OWN_TOPICS = "vanewatch/"
 SPARKPLUG_NAMESPACE = "spBv1.0"
 TIME_FORMATS = ("auto", "unix_s", "unix_ms", "unix_us", "unix_ns")
 
 
-class Quantities(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Where each measurement is. The angles that are named decide the kind of signal."""
+if TYPE_CHECKING:
 
-    speed: str | None = None
-    direction: str | None = None
-    nacelle: str | None = None
-    vane: str | None = None
-    power: str | None = None
+    class _Inputs(Struct, frozen=True):
+        def __getattr__(self, key: str) -> str | None: ...
+
+else:
+    _Inputs = defstruct(
+        "_Inputs",
+        [(key, str | None, None) for key in QUANTITIES],
+        frozen=True,
+        kw_only=True,
+        forbid_unknown_fields=True,
+    )
+
+
+class Quantities(_Inputs, frozen=True, kw_only=True):
+    """Where each input is, by its `Input.key`. The angles that are named decide the signal."""
 
     def __post_init__(self) -> None:
-        if self.direction and (self.nacelle or self.vane):
-            raise ValueError("name direction, or else nacelle, vane or both of those")
         if len(set(self.named.values())) < len(self.named):
             raise ValueError("two measurements have the same name")
 
     @property
     def named(self) -> dict[str, str]:
-        return {quantity: name for quantity in QUANTITIES if (name := getattr(self, quantity))}
+        return {key: name for key in QUANTITIES if (name := getattr(self, key)) and name != NONE}
 
 
 class Fields(Quantities, frozen=True, kw_only=True):
@@ -61,6 +74,7 @@ class Tags(Quantities, frozen=True, kw_only=True):
 
 class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     topic: str = "scada/{site}/{turbine}"
+    format: Literal["json", "influx", "opcua"] = "json"
     # Names for messages whose topic, tag and fields give none.
     site: str = DEFAULT_SITE
     turbine: str | None = None
@@ -71,10 +85,13 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     speed_unit: SpeedUnit = "m/s"
     direction_unit: AngleUnit = "degrees"
     power_unit: PowerUnit = "kW"
+    temperature_unit: TemperatureUnit = "C"
+    # By input, what to multiply a number by to have it in its unit.
+    scale: dict[str, float] = field(default_factory=dict)
     # One of TIME_FORMATS, or a strptime pattern.
     time_format: str = "auto"
     timezone: str = "UTC"
-    missing_values: tuple[float | str, ...] = (-9999.0, -999.0, 9999.0)
+    missing_values: tuple[float | str, ...] = MISSING_CODES
     good_quality: tuple[bool | int | str, ...] = (True, 192, "good")
     max_retained_age_s: Annotated[float, Meta(ge=0, le=1e10)] = 3600.0
     # How far apart in time the tags of one sample may be.
@@ -90,6 +107,9 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise ValueError(f"topic must not be under {OWN_TOPICS}, where the monitor publishes")
         parse_zone(self.timezone)
         _check_time_format(self.time_format)
+        _check_scale(self.scale)
+        if self.fields.speed == NONE:
+            raise ValueError("every sample needs a speed, so fields.speed cannot be none")
         for key, name in (("site", self.site), ("turbine", self.turbine)):
             if name is not None and (problem := name_problem(name)):
                 raise ValueError(f"{key} {problem}")
@@ -101,7 +121,7 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if self.tags is not None:
             self._check_tags(self.tags)
             captured += patterns.captures(self.tags.pattern)
-        elif "tag" in captured or self.fields.tag or self.fields.value or self.reporting:
+        elif self._needs_tags or "tag" in captured:
             raise ValueError(
                 "a source of tags needs their names: set tags.speed and tags.direction"
             )
@@ -127,8 +147,13 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def on_change(self) -> bool:
         return self.reporting == "on_change" if self.reporting else self.is_sparkplug
 
+    @property
+    def _needs_tags(self) -> bool:
+        fields = self.fields
+        return bool(fields.tag or fields.value or self.reporting) or self.format == "opcua"
+
     def _check_tags(self, tags: Tags) -> None:
-        if not (tags.speed and (tags.direction or tags.nacelle or tags.vane)):
+        if "speed" not in tags.named or tags.named.keys().isdisjoint(ANGLES):
             raise ValueError("set tags.speed, and tags.direction, tags.nacelle or tags.vane")
         if "tag" not in patterns.captures(tags.pattern):
             raise ValueError("tags.pattern must capture {tag}")
@@ -143,8 +168,22 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             )
         if self.tags is None:
             raise ValueError("name the Sparkplug metrics: set tags.speed and tags.direction")
-        if self.fields != Fields() or self.only or self.time_format != "auto":
-            raise ValueError("fields, only and time_format have no use in a Sparkplug source")
+        if (
+            self.fields != Fields()
+            or self.only
+            or (self.format, self.time_format) != ("json", "auto")
+        ):
+            raise ValueError(
+                "format, fields, only and time_format have no use in a Sparkplug source"
+            )
+
+
+def _check_scale(scale: dict[str, float]) -> None:
+    for key, factor in scale.items():
+        if key not in QUANTITIES:
+            raise ValueError(f"scale has {key!r}, but its keys are {', '.join(QUANTITIES)}")
+        if not factor or not math.isfinite(factor):
+            raise ValueError(f"scale.{key} must be a number other than 0, such as 0.1")
 
 
 def _check_time_format(time_format: str) -> None:

@@ -6,17 +6,17 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeAlias
 
-from monitor.engine.limits import FUTURE_TOLERANCE_US
-from monitor.ingest.payloads import patterns
+from msgspec.structs import replace
+
+from monitor.ingest.payloads import opcua, patterns
 from monitor.ingest.payloads.decoded import (
     MAX_ADDRESS_LENGTH,
     Decoded,
     Reason,
     Unusable,
     quote,
-    refusal_advice,
 )
-from monitor.ingest.payloads.joins.base import Now, Reading, turbine_key
+from monitor.ingest.payloads.joins.base import Reading, turbine_key
 from monitor.ingest.payloads.joins.on_change import OnChangeJoin
 from monitor.ingest.payloads.joins.periodic import PeriodicJoin
 from monitor.ingest.payloads.json_payload import (
@@ -30,7 +30,6 @@ from monitor.ingest.payloads.json_payload import (
 from monitor.ingest.payloads.reader import Address, Reader
 from monitor.ingest.payloads.settings import SourceSettings
 
-AnyJoin: TypeAlias = PeriodicJoin | OnChangeJoin
 # A turbine's key and a quantity.
 Place: TypeAlias = tuple[str, str]
 
@@ -41,26 +40,32 @@ class TagReader(Reader):
     def __init__(self, source: SourceSettings, calm_below_mps: float) -> None:
         super().__init__(source)
         assert source.tags is not None
-        self._calm_below_mps = calm_below_mps
+        self._fields = source.fields
+        if source.format == "opcua":
+            self._fields = replace(source.fields, **opcua.PATHS)
         self._tags = source.tags
         self._quantities = {tag: quantity for quantity, tag in source.tags.named.items()}
         self._tag_pattern = patterns.tag_matcher(source.tags.pattern)
         self._place_of = lru_cache(maxsize=65_536)(self._match)
-        self._joins: list[AnyJoin] = []
-        self._join = self._new_join(is_history=False)
+        kind = OnChangeJoin if source.on_change else PeriodicJoin
+        self.join: OnChangeJoin | PeriodicJoin = kind(
+            source, calm_below_mps, f"join-{self.state_name}"
+        )
+        self.tables.append(self.join.table)
 
     def read(
         self, address: Address, payload: bytes, received_us: int, retained: bool, out: Decoded
     ) -> None:
-        fields = self.source.fields
+        fields = self._fields
         if address.tag is not None and not fields.tag:
             # Other tags' payloads are not even opened: they may be anything.
             if self._place(address, address.tag) is None:
                 out.ignored = self._none_mapped([address.tag])
                 return
-            document = _value_or_json(payload)
+            is_json = self.source.format == "json"
+            document = _value_or_json(payload) if is_json else self._parse(payload, out)
         else:
-            document = parse(payload)
+            document = self._parse(payload, out)
         readings: list[tuple[str, Reading]] = []
         unmapped: list[str] = []
         for item in self._items(document, out):
@@ -75,23 +80,7 @@ class TagReader(Reader):
                 out.rejected.append(unusable.rejection)
         if unmapped and not readings:
             out.ignored = self._none_mapped(unmapped)
-        self._add_all(self._join, readings, out)
-
-    def tick(self, now: Now, out: Decoded) -> None:
-        for join in self._joins:
-            join.tick(now, out)
-
-    def _new_join(self, *, is_history: bool) -> AnyJoin:
-        name = "history" if is_history else "join"
-        basics = (self.source, self._calm_below_mps, f"{name}-{self.state_name}")
-        join = (
-            OnChangeJoin(*basics, is_history=is_history)
-            if self.source.on_change
-            else PeriodicJoin(*basics)
-        )
-        self._joins.append(join)
-        self.tables.append(join.table)
-        return join
+        self._add_all(readings, out)
 
     def _place(self, address: Address, name: str) -> Place | None:
         """Whose tag this is and what it measures, or None if it is not mapped."""
@@ -106,7 +95,7 @@ class TagReader(Reader):
 
     def _tags_in(self, item: Any, address: Address) -> Iterable[tuple[str, Any]]:
         """Names and values. A name is in a field, else in the topic, else it is a key."""
-        fields = self.source.fields
+        fields = self._fields
         if fields.tag:
             name = str(required(item, "tag", fields.tag))
         elif address.tag is not None:
@@ -128,7 +117,7 @@ class TagReader(Reader):
     def _from_item(
         self, place: Place, item: Any, raw: Any, received_us: int, retained: bool, out: Decoded
     ) -> Reading:
-        fields = self.source.fields
+        fields = self._fields
         if type(item) not in (dict, Enclosed):
             return self._reading(place, raw, ABSENT, None, received_us, retained, out)
         quality = lookup(item, fields.quality) if fields.quality else ABSENT
@@ -152,14 +141,12 @@ class TagReader(Reader):
         quantity = place[1]
         if retained:
             self.clock.check_retained(time_us, received_us)
-        if time_us is not None and time_us > received_us + FUTURE_TOLERANCE_US:
-            raise Unusable(Reason.FUTURE, refusal_advice("future"))
         value: float | None
         try:
             self.values.check_quality(quality)
             value = self.values.measurement(quantity, raw)
         except Unusable as unusable:
-            value = math.nan if quantity == "power" else None
+            value = None if quantity in self.join.needed else math.nan
             if value is None:
                 out.rejected.append(unusable.rejection)
         timed = time_us is not None
@@ -167,11 +154,11 @@ class TagReader(Reader):
             quantity, received_us if time_us is None else time_us, value, received_us, timed
         )
 
-    def _add_all(self, join: AnyJoin, readings: list[tuple[str, Reading]], out: Decoded) -> None:
+    def _add_all(self, readings: list[tuple[str, Reading]], out: Decoded) -> None:
         readings.sort(key=lambda pair: pair[1].time_us)
         for key, reading in readings:
             try:
-                join.add(key, reading, out)
+                self.join.add(key, reading, out)
             except Unusable as unusable:
                 out.rejected.append(unusable.rejection)
 

@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from monitor.engine.inputs import EXTRAS
 from monitor.engine.limits import FUTURE_TOLERANCE_US, MAX_NACELLE_DEG, MAX_SPEED_MPS
 from monitor.engine.samples import Refusal, Sample, Signal
 from monitor.engine.times import rfc3339
 from monitor.ingest.payloads.decoded import Blank, Decoded, refusal_advice
 from monitor.ingest.payloads.values import is_calm
+from monitor.ingest.vocabulary.units import own_unit
 
 _PAYLOAD_SHOWN = 300
 _LINES_A_MESSAGE = 8
@@ -16,6 +18,7 @@ _RANGE_DEG = {
     Signal.DIRECTION: (0, 360),
     Signal.NACELLE: (-MAX_NACELLE_DEG, MAX_NACELLE_DEG),
     Signal.VANE: (-360, 360),
+    Signal.NONE: (0, 360),
 }
 
 
@@ -112,7 +115,8 @@ def refusal_of(sample: Sample, calm_below_mps: float, now_us: int) -> Refusal | 
     if not 0 <= speed_mps <= MAX_SPEED_MPS:
         return Refusal.OUT_OF_RANGE
     if math.isnan(angle_deg):
-        return None if is_calm(speed_mps, calm_below_mps) else Refusal.MISSING_VALUE
+        needs_none = sample.signal is Signal.NONE or is_calm(speed_mps, calm_below_mps)
+        return None if needs_none else Refusal.MISSING_VALUE
     low_deg, high_deg = _RANGE_DEG[sample.signal]
     return None if low_deg <= round(angle_deg, 3) <= high_deg else Refusal.OUT_OF_RANGE
 
@@ -128,16 +132,26 @@ def heading(topic: str, payload: bytes, retained: bool) -> str:
 
 
 def _describe(sample: Sample) -> str:
+    angle = "angle" if sample.signal is Signal.NONE else sample.signal.name.lower()
+    measured = {
+        "speed": (sample.speed_mps, "speed"),
+        angle: (sample.direction_deg, "angle"),
+        "power": (sample.power_kw, "power"),
+    }
+    for one, value in zip(EXTRAS, sample.extras, strict=False):
+        if not math.isnan(value):
+            measured[one.key] = value, one.quantity
     values = [
-        f"{name} {value:g}{unit}" if not math.isnan(value) else f"no {name}"
-        for name, value, unit in (
-            ("speed", sample.speed_mps, " m/s"),
-            (sample.signal.name.lower(), sample.direction_deg, "°"),
-            ("power", sample.power_kw, " kW"),
-        )
+        f"no {name}" if math.isnan(value) else f"{name} {value:g}{_symbol(quantity)}"
+        for name, (value, quantity) in measured.items()
     ]
     time = rfc3339(sample.time_us) + ("" if sample.timed else " (time of receipt)")
     return f"site {sample.site}, turbine {sample.turbine}, {time}, {', '.join(values)}"
+
+
+def _symbol(quantity: str) -> str:
+    unit = own_unit(quantity)
+    return {"degrees": "°", "C": " °C"}.get(unit, f" {unit}")
 
 
 def _printable(text: str) -> str:

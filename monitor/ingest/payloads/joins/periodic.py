@@ -1,19 +1,20 @@
 """The join for tags that are sent on every scan.
 
-Each angle gives one sample, at its own time. It takes the other tags from its own scan, in
-whatever order they arrive, and otherwise their nearest values within `max_age_s`.
+Each angle gives one sample, at its own time, as soon as the other tags of its scan are there.
+Only the wall clock ends the wait for them, so scans may be late and may arrive among one another.
+The angle then takes their nearest values within `max_age_s`.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left
 from operator import attrgetter
 
 from msgspec import field
 
+from monitor.engine.times import SECOND_US
 from monitor.ingest.payloads.decoded import Decoded
 from monitor.ingest.payloads.joins.base import GRACE_US, Join, Now, Reading
 from monitor.ingest.payloads.settings import SourceSettings
 from monitor.ingest.payloads.state import Entry, StateTable
-from monitor.ingest.payloads.values import is_calm
 
 # Of one tag of one turbine.
 MAX_WAITING = 2000
@@ -23,7 +24,7 @@ _TIME = attrgetter("time_us")
 
 
 class Waiting(Entry):
-    # By quantity, in time order. Each partner's last reading stays for the angles to come.
+    # By quantity, in time order. Each partner's last arrival stays for the angles to come.
     readings: dict[str, list[Reading]] = field(default_factory=dict)
     # The time of each quantity's last arrival. Not the greatest: that may be a wrong clock's.
     latest_us: dict[str, int] = field(default_factory=dict)
@@ -36,25 +37,45 @@ class PeriodicJoin(Join):
         super().__init__(source, calm_below_mps)
         self.table = StateTable(state_name, Waiting)
         # Of nacelle and vane, the vane: it is the one that moves.
-        self._lead = self.angles[-1]
+        self._lead = self.needed[-1]
         self._partners = [quantity for quantity in self.tags if quantity != self._lead]
+        self._now = Now()
 
     def add(self, key: str, reading: Reading, out: Decoded) -> None:
+        # There are no ticks while a long queue is read, and what waits must not pile up.
+        if abs(reading.received_us - self._now.wall_us) >= GRACE_US + SECOND_US:
+            self.tick(self._now.moved_to(reading.received_us), out)
         waiting = self.table.edit(key, reading.received_us)
         if not reading.timed:
             # Times of receipt may be equal, and then only their order tells the scans apart.
             newest_us = max(waiting.latest_us.values(), default=_NEVER_US)
             if 0 <= newest_us - reading.time_us < self.same_scan_us:
                 reading.time_us = newest_us + 1
-        readings = waiting.readings.setdefault(reading.quantity, [])
-        readings.insert(bisect_right(readings, reading.time_us, key=_TIME), reading)
-        waiting.latest_us[reading.quantity] = reading.time_us
-        self._advance(key, waiting, None, out)
+        quantity, time_us = reading.quantity, reading.time_us
+        readings = waiting.readings.setdefault(quantity, [])
+        if any(one.time_us == time_us for one in _around(readings, time_us)):
+            return  # delivered again
+        readings.insert(bisect_left(readings, time_us, key=_TIME), reading)
+        waiting.latest_us[quantity] = time_us
+        reading.settled = abs(time_us - waiting.joined_us) <= self.max_age_us
+        for angle in _around(waiting.readings.get(self._lead, []), time_us):
+            if all(self._of_scan(waiting, partner, angle) for partner in self._partners):
+                self._join(key, waiting, angle, out)
+        if len(readings) > MAX_WAITING:
+            self._end_wait(key, waiting, readings[0], out)
 
     def tick(self, now: Now, out: Decoded) -> None:
+        self._now = now
         for key, waiting in self.table.entries.items():
-            if self._advance(key, waiting, now, out):
-                self.table.edit(key, now.wall_us)
+            for quantity in (self._lead, *self._partners):
+                for reading in list(waiting.readings.get(quantity, ())):
+                    if self._is_due(waiting, reading, now.waited_us(reading.received_us)):
+                        self._end_wait(key, self.table.edit(key, now.wall_us), reading, out)
+
+    def last_value(self, key: str, quantity: str) -> float | None:
+        waiting = self.table.entries.get(key)
+        readings = waiting.readings.get(quantity) if waiting else None
+        return readings[-1].value if readings else None
 
     def _lacks(self, turbine: str, quantity: str) -> str:
         return (
@@ -62,96 +83,86 @@ class PeriodicJoin(Join):
             'and set `reporting = "on_change"` if only changes are sent'
         )
 
-    def _advance(self, key: str, waiting: Waiting, now: Now | None, out: Decoded) -> bool:
-        """Settle all that can be settled, and say whether there was any."""
-        changed = False
-        angles = waiting.readings.get(self._lead, [])
-        while angles and (scan := self._scan(waiting, angles, now)):
-            angle = angles.pop(0)
-            for partner in scan.values():
-                partner.used |= abs(partner.time_us - angle.time_us) <= self.same_scan_us
-                partner.settled = True
-            self._retire(key, waiting, angle.time_us, None, out)
-            waiting.joined_us = angle.time_us
-            self.emit(key, angle.time_us, angle.timed, scan, out)
-            changed = True
-        return self._retire(key, waiting, _NEVER_US, None if angles else now, out) or changed
-
-    def _scan(
-        self, waiting: Waiting, angles: list[Reading], now: Now | None
-    ) -> dict[str, Reading] | None:
-        """The oldest angle with its partners, or None while a better partner may yet come."""
-        angle = angles[0]
-        waited_us = now.waited_us(angle.received_us) if now else 0
-        newest = angles[-1]
-        overtaken = newest.time_us > angle.time_us and newest.received_us > angle.received_us
-        scan = {self._lead: angle}
-        for quantity in self._partners:
-            partner, same_scan = self._partner(waiting, quantity, angle.time_us)
-            # Each tag arrives in time order, but for a whole scan that is late.
-            passed = waiting.latest_us.get(quantity, _NEVER_US) > angle.time_us and (
-                overtaken or (partner is not None and angle.time_us > waiting.joined_us)
+    def _is_due(self, waiting: Waiting, reading: Reading, waited_us: int) -> bool:
+        if waited_us < GRACE_US:
+            return False
+        if reading.quantity == self._lead:
+            return waited_us >= self.patience_us or all(
+                self._nearest(waiting, quantity, reading) for quantity in self.needed
             )
-            if quantity == "power":
-                # A turbine may have no such tag, and must not fall behind the others for that.
-                given_up = overtaken or waited_us >= GRACE_US
-            else:
-                given_up = waited_us >= (GRACE_US if partner else max(GRACE_US, self.max_age_us))
-            if not (same_scan or passed or given_up or len(angles) > MAX_WAITING):
-                return None
-            if partner:
-                scan[quantity] = partner
-        return scan
+        # The speed goes first, and takes the others with it if it makes a sample by itself.
+        limit_us = self.max_age_us + GRACE_US * (1 if reading.quantity == "speed" else 2)
+        if waited_us < limit_us or self._nearest(waiting, self._lead, reading):
+            return False
+        return not (reading.settled and _is_last_arrival(waiting, reading))
 
-    def _partner(self, waiting: Waiting, quantity: str, at_us: int) -> tuple[Reading | None, bool]:
-        """The best reading so far for an angle at this time, and whether it is of the same scan."""
-        readings = waiting.readings.get(quantity, [])
-        index = bisect_right(readings, at_us, key=_TIME)
-        around = readings[max(index - 1, 0) : index + 1]
-        for reading in around:
-            fresh = not reading.used and reading.time_us > waiting.joined_us
-            gap_us = abs(reading.time_us - at_us)
-            if gap_us == 0 or (fresh and gap_us <= self.same_scan_us):
-                return reading, True
-        near = [reading for reading in around if abs(reading.time_us - at_us) <= self.max_age_us]
-        return min(near, key=lambda reading: abs(reading.time_us - at_us), default=None), False
+    def _end_wait(self, key: str, waiting: Waiting, reading: Reading, out: Decoded) -> None:
+        if reading.quantity == self._lead:
+            self._join(key, waiting, reading, out)
+            return
+        if reading.quantity == "speed" and not reading.settled:
+            # With no angle near it, it is a calm sample, or else a blank.
+            near = (self._nearest(waiting, quantity, reading) for quantity in self._partners)
+            values = {one.quantity: one.value for one in near if one}
+            self.emit(key, reading.time_us, reading.timed, values, out)
+        reading.settled = True
+        readings = waiting.readings[reading.quantity]
+        if len(readings) > MAX_WAITING or not _is_last_arrival(waiting, reading):
+            del readings[bisect_left(readings, reading.time_us, key=_TIME)]
 
-    def _retire(
-        self, key: str, waiting: Waiting, angle_us: int, now: Now | None, out: Decoded
-    ) -> bool:
-        """Let go of the partners that an angle has passed or that have waited too long.
-
-        A speed with no angle near it is a calm sample, or else a refusal.
-        """
-        changed = False
+    def _join(self, key: str, waiting: Waiting, angle: Reading, out: Decoded) -> None:
+        values = {self._lead: angle.value}
         for quantity in self._partners:
-            readings = waiting.readings.get(quantity, [])
-            done = 0
-            for reading in readings:
-                if not (
-                    reading.time_us <= angle_us
-                    or len(readings) - done > MAX_WAITING
-                    or (now and now.waited_us(reading.received_us) >= self.max_age_us + GRACE_US)
-                    or self._calm_has_passed(reading, readings[-1])
-                ):
+            own = self._of_scan(waiting, quantity, angle)
+            if partner := own or self._nearest(waiting, quantity, angle):
+                values[quantity] = partner.value
+                partner.used |= own is not None
+                self._settle_around(waiting.readings[quantity], partner, angle)
+        angles = waiting.readings[self._lead]
+        del angles[bisect_left(angles, angle.time_us, key=_TIME)]
+        waiting.joined_us = angle.time_us
+        self.emit(key, angle.time_us, angle.timed, values, out)
+
+    def _settle_around(self, readings: list[Reading], partner: Reading, angle: Reading) -> None:
+        """Readings near an angle need no sample of their own. The one used before has served."""
+        partner.settled = True
+        at = bisect_left(readings, partner.time_us, key=_TIME)
+        for side in (range(at - 1, -1, -1), range(at + 1, len(readings))):
+            for index in side:
+                other = readings[index]
+                if other.settled or abs(other.time_us - angle.time_us) > self.max_age_us:
                     break
-                gap_us = min(abs(reading.time_us - us) for us in (angle_us, waiting.joined_us))
-                if quantity == "speed" and not reading.settled and gap_us > self.max_age_us:
-                    self.emit(key, reading.time_us, reading.timed, {quantity: reading}, out)
-                changed |= not reading.settled or done > 0
-                reading.settled = True
-                done += 1
-            del readings[: max(done - 1, 0)]
-        return changed
+                other.settled = True
+        if at and partner.used and readings[at - 1].used:
+            del readings[at - 1]
 
-    def _calm_has_passed(self, reading: Reading, newest: Reading) -> bool:
-        """Calm may come with no direction for hours, so it does not wait for the next one."""
-        return (
-            reading.quantity == "speed"
-            and newest.time_us - reading.time_us > self.max_age_us
-            and newest.received_us > reading.received_us
-            and (
-                reading.settled
-                or (reading.value is not None and is_calm(reading.value, self.calm_below_mps))
-            )
-        )
+    def _of_scan(self, waiting: Waiting, quantity: str, angle: Reading) -> Reading | None:
+        """The reading of this quantity that was taken in the angle's own scan, if it is there."""
+        for reading in _around(waiting.readings.get(quantity, []), angle.time_us):
+            gap_us = abs(reading.time_us - angle.time_us)
+            if gap_us == 0:
+                return reading
+            if reading.used or gap_us > self.same_scan_us:
+                continue
+            if not reading.timed:
+                return reading
+            rivals = _around(waiting.readings[self._lead], reading.time_us)
+            rivals_us = (waiting.joined_us, *map(_TIME, rivals))
+            if all(gap_us <= abs(reading.time_us - time_us) for time_us in rivals_us):
+                return reading
+        return None
+
+    def _nearest(self, waiting: Waiting, quantity: str, to: Reading) -> Reading | None:
+        around = _around(waiting.readings.get(quantity, []), to.time_us)
+        near = [one for one in around if abs(one.time_us - to.time_us) <= self.max_age_us]
+        return min(near, key=lambda one: abs(one.time_us - to.time_us), default=None)
+
+
+def _around(readings: list[Reading], time_us: int) -> list[Reading]:
+    """The last reading before a time, and the first from it on."""
+    index = bisect_left(readings, time_us, key=_TIME)
+    return readings[max(index - 1, 0) : index + 1]
+
+
+def _is_last_arrival(waiting: Waiting, reading: Reading) -> bool:
+    return reading.time_us == waiting.latest_us.get(reading.quantity)

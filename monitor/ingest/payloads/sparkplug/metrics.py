@@ -1,14 +1,18 @@
 """One Sparkplug source: its metrics are tags."""
 
+import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from monitor.ingest.payloads import patterns
+from monitor.ingest.payloads.clock import END_US
 from monitor.ingest.payloads.decoded import Decoded, Reason, Unusable, quote
 from monitor.ingest.payloads.joins.base import Reading
 from monitor.ingest.payloads.joins.on_change import OnChangeJoin
 from monitor.ingest.payloads.reader import Address
 from monitor.ingest.payloads.settings import SourceSettings
 from monitor.ingest.payloads.sparkplug import wire
+from monitor.ingest.payloads.sparkplug.aliases import Fit, fit
 from monitor.ingest.payloads.tags import TagReader
 
 
@@ -28,9 +32,6 @@ class Report(NamedTuple):
 class MetricReader(TagReader):
     def __init__(self, source: SourceSettings, calm_below_mps: float) -> None:
         super().__init__(source, calm_below_mps)
-        # Stored history is joined by itself, so that it never replaces the present values.
-        self._history = self._new_join(is_history=True)
-        self._on_change = [join for join in self._joins if isinstance(join, OnChangeJoin)]
         self.nodes = patterns.topic_matcher(source.followed_topic)
 
     def take(self, address: Address, report: Report, out: Decoded) -> set[str]:
@@ -52,17 +53,27 @@ class MetricReader(TagReader):
             newest_us = {key: reading.time_us for key, reading in present}
             for key, reading in present:
                 reading.time_us = newest_us[key]
-        self._add_all(self._history, history, out)
-        self._add_all(self._join, present, out)
+        self._add_all(history + present, out)
         return {key for key, _ in present + history}
 
+    def fits(self, address: Address, report: Report) -> Iterator[tuple[str, Fit]]:
+        """How each watched metric that has a number fits the value that it had before."""
+        for name, metric in report.metrics:
+            try:
+                if place := self._place(address, name):
+                    value = self._from_metric(place, name, metric, report, Decoded()).value
+                    if value is not None and not math.isnan(value):
+                        yield name, fit(place[1], self.join.last_value(*place), value)
+            except Unusable:
+                continue  # counted when the report is read
+
     def forget(self, key: str, origin: str, now_us: int, out: Decoded) -> None:
-        for join in self._on_change:
-            join.forget(key, origin, now_us, out)
+        if isinstance(self.join, OnChangeJoin):
+            self.join.forget(key, origin, now_us, out)
 
     def doubt(self, key: str, now_us: int, out: Decoded) -> None:
-        for join in self._on_change:
-            join.doubt(key, now_us, out)
+        if isinstance(self.join, OnChangeJoin):
+            self.join.doubt(key, now_us, out)
 
     def _from_metric(
         self, place: tuple[str, str], name: str, metric: Any, report: Report, out: Decoded
@@ -76,6 +87,11 @@ class MetricReader(TagReader):
                 "or set the source's `request_rebirth`",
             )
         time_us = (metric.timestamp or report.timestamp_ms) * 1000 or None
+        if time_us is not None and time_us >= END_US:
+            raise Unusable(
+                Reason.BAD_TIME,
+                f"the time of {quote(name)} is after the year 9999; it must be in milliseconds",
+            )
         reading = self._reading(
             place, raw, wire.quality_of(metric), time_us, report.received_us, report.retained, out
         )

@@ -13,6 +13,7 @@ from monitor.ingest.payloads.decoded import Decoded, Reason, Rejection, Unusable
 from monitor.ingest.payloads.reader import Address
 from monitor.ingest.payloads.settings import SPARKPLUG_NAMESPACE
 from monitor.ingest.payloads.sparkplug import wire
+from monitor.ingest.payloads.sparkplug.aliases import Fit
 from monitor.ingest.payloads.sparkplug.metrics import MetricReader, Report
 from monitor.ingest.payloads.state import Entry, StateTable
 
@@ -39,6 +40,9 @@ class Device(Entry):
     names: dict[int, str] = field(default_factory=dict)
     signed_types: dict[str, int] = field(default_factory=dict)
     turbine_keys: set[str] = field(default_factory=set)
+    # Since the last sequence gap, whether each watched metric has had a value that fits its alias.
+    # None if there has been no gap since the birth.
+    confirmed: dict[str, bool] | None = None
 
     @property
     def size(self) -> int:
@@ -115,9 +119,16 @@ class Sessions:
             )
         )
         for origin in sorted(node.devices & self._devices.entries.keys()):
-            for key in sorted(self._devices.entries[origin].turbine_keys):
-                for reader in self._readers:
-                    reader.doubt(key, now_us, out)
+            device = self._devices.entries[origin]
+            self._doubt(device, now_us, out)
+            doubtful = {name: False for name, fits in (device.confirmed or {}).items() if not fits}
+            if device.names and device.confirmed != doubtful:
+                self._edit(node, origin, now_us).confirmed = doubtful
+
+    def _doubt(self, device: Device, now_us: int, out: Decoded) -> None:
+        for key in sorted(device.turbine_keys):
+            for reader in self._readers:
+                reader.doubt(key, now_us, out)
 
     def _end(self, node: Node, origin: str, now_us: int, out: Decoded) -> None:
         # The aliases go too: the next life may number its metrics differently.
@@ -164,7 +175,14 @@ class Sessions:
             return
         metrics = wire.flatten(message, device.names)
         named = [(name, metric) for name, metric in metrics if name]
-        if len(named) < len(metrics):
+        signed_types = device.signed_types if device.born else None
+        is_birth = kind.endswith("BIRTH")
+        report = Report(origin, named, signed_types, message.timestamp, is_birth, now_us, retained)
+        knows_all = len(named) == len(metrics)
+        if not self._aliases_hold(node, device, report, routes, knows_all, out):
+            # Those that bear their own names are still what they say.
+            report = report._replace(metrics=[pair for pair in named if pair[1].name])
+        if len(report.metrics) < len(metrics):
             out.rejected.append(
                 Rejection(
                     Reason.NO_BIRTH,
@@ -172,12 +190,34 @@ class Sessions:
                     "edge node while this listens, or set the source's `request_rebirth`",
                 )
             )
-        signed_types = device.signed_types if device.born else None
-        is_birth = kind.endswith("BIRTH")
-        report = Report(origin, named, signed_types, message.timestamp, is_birth, now_us, retained)
         for reader, address in routes:
             if new_keys := reader.take(address, report, out) - device.turbine_keys:
                 self._edit(node, origin, now_us).turbine_keys |= new_keys
+
+    def _aliases_hold(
+        self,
+        node: Node,
+        device: Device,
+        report: Report,
+        routes: Sequence[tuple[MetricReader, Address]],
+        knows_all: bool,
+        out: Decoded,
+    ) -> bool:
+        if (confirmed := device.confirmed) is None:
+            return True
+        on_trial = [(name, m) for name, m in report.metrics if not (m.name or confirmed.get(name))]
+        trial = report._replace(metrics=on_trial)
+        fits = dict(pair for reader, address in routes for pair in reader.fits(address, trial))
+        if not knows_all or Fit.IMPOSSIBLE in fits.values():
+            self._end(node, report.origin, report.received_us, out)
+            return False
+        verdicts = {name: fit is Fit.GOOD for name, fit in fits.items()}
+        if not verdicts.items() <= confirmed.items():
+            self._edit(node, report.origin, report.received_us).confirmed = confirmed | verdicts
+        if all((confirmed | verdicts).values()):
+            return True
+        self._doubt(device, report.received_us, out)
+        return False
 
     def _edit(self, node: Node, origin: str, now_us: int) -> Device:
         device = self._devices.edit(origin, now_us)

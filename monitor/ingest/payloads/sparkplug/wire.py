@@ -1,5 +1,6 @@
 """The Sparkplug B payload: the part of its protobuf schema that is needed, and its values."""
 
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from monitor.ingest.payloads.decoded import (
     MAX_ADDRESS_LENGTH,
     MAX_ITEMS,
     MAX_NESTING,
+    MAX_PAYLOAD_BYTES,
     Reason,
     Unusable,
 )
@@ -21,6 +23,8 @@ _SCHEMA = {
         ("timestamp", 1, "uint64"),
         ("metrics", 2, "repeated Metric"),
         ("seq", 3, "uint64"),
+        ("uuid", 4, "bytes"),
+        ("body", 5, "bytes"),
     ],
     "Metric": [
         ("name", 1, "bytes"),
@@ -51,6 +55,8 @@ _SCHEMA = {
 # The data types Int8, Int16, Int32 and Int64.
 SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}
 _BOOLEAN = 11
+_COMPRESSED = b"SPBV1.0_COMPRESSED"
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 def _payload_class() -> Any:
@@ -79,12 +85,30 @@ Payload = _payload_class()
 
 def parse(payload: bytes) -> Any:
     try:
-        return Payload.FromString(payload)
-    except DecodeError:
+        message = Payload.FromString(payload)
+        return _unpacked(message) if message.uuid == _COMPRESSED else message
+    except (DecodeError, zlib.error):
         raise Unusable(
             Reason.NOT_SPARKPLUG,
             "the payload is not Sparkplug B protobuf; check the edge node's encoding",
         ) from None
+
+
+def _unpacked(wrapper: Any) -> Any:
+    """Eclipse Tahu and Ignition wrap a whole payload, packed with GZIP or DEFLATE, in another."""
+    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+    body = inflater.decompress(wrapper.body, MAX_PAYLOAD_BYTES + 1)
+    if len(body) > MAX_PAYLOAD_BYTES:
+        raise Unusable(
+            Reason.TOO_LARGE,
+            f"a payload may unpack to {MAX_PAYLOAD_BYTES} bytes; send smaller ones",
+        )
+    if not inflater.eof:
+        raise DecodeError
+    message = Payload.FromString(body)
+    if wrapper.HasField("seq") and not message.HasField("seq"):
+        message.seq = wrapper.seq
+    return message
 
 
 def flatten(message: Any, names: dict[int, str]) -> list[tuple[str | None, Any]]:
