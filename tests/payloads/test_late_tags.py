@@ -24,7 +24,11 @@ def expected(count):
     return {number: tuple(scan(number).values()) for number in range(count)}
 
 
-@given(st.permutations([(n, tag) for n in range(8) for tag in TAGS]), STARTS_S, st.sampled_from([1, 600]))
+@given(
+    st.permutations([(n, tag) for n in range(8) for tag in TAGS]),
+    STARTS_S,
+    st.sampled_from([1, 600]),
+)
 def test_periodic_tags_in_any_order_at_all(messages, start_s, period_s):
     listener = per_tag()
     for number, tag in messages:

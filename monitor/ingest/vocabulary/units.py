@@ -4,8 +4,6 @@ import math
 import re
 from typing import Literal, NamedTuple, TypeAlias
 
-from monitor.ingest.vocabulary.words import word_values
-
 SpeedUnit: TypeAlias = Literal["m/s", "km/h", "mph", "knots"]
 # "signed_degrees" is an absolute direction from -180 to 180. Compass points are read in any unit.
 AngleUnit: TypeAlias = Literal["degrees", "signed_degrees", "radians", "compass"]
@@ -71,10 +69,3 @@ def unit_written_as(quantity: str, text: str) -> str | None:
     compact = "".join(text.casefold().split())
     fitting = (name for name, u in UNITS[quantity].items() if re.fullmatch(u.spelling, compact))
     return next(fitting, None)
-
-
-MPS_PER_UNIT, DEG_PER_UNIT, KW_PER_UNIT = (
-    {name: unit.factor for name, unit in UNITS[quantity].items()}
-    for quantity in ("speed", "angle", "power")
-)
-COMPASS_DEG = {word.upper(): deg for word, deg in word_values("angle").items() if deg >= 0}
