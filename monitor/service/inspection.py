@@ -13,9 +13,11 @@ from paho.mqtt.client import Client, MQTTMessage
 
 from monitor.engine.times import SECOND_US
 from monitor.errors import UserError
+from monitor.ingest.payloads.decoded import Decoded, Reason
 from monitor.ingest.payloads.decoder import Decoder
 from monitor.ingest.payloads.joins.base import GRACE_US
 from monitor.ingest.payloads.patterns import topic_matcher
+from monitor.ingest.payloads.proposal.tables import Unread
 from monitor.ingest.payloads.settings import SourceSettings
 from monitor.ingest.payloads.transcript import Transcript, heading
 from monitor.service.broker import topics
@@ -24,23 +26,27 @@ from monitor.service.settings import BrokerSettings
 
 _MAX_QUEUED = 1000
 _OTHER_TOPICS_SHOWN = 20
+_WRONG_SHAPE = (
+    *(Reason.UNKNOWN_TOPIC, Reason.NOT_JSON, Reason.NOT_INFLUX),
+    *(Reason.MISSING_FIELD, Reason.WRONG_TYPE),
+)
 
 
 class _OtherTopics:
     """What the broker carries outside the sources' topics: the clue when those are wrong."""
 
-    def __init__(self, subscriptions: Sequence[str]) -> None:
+    def __init__(self, subscriptions: Sequence[str], unread: Unread) -> None:
+        self.unread = unread
         self.headings: dict[str, str] = {}
         self._known = [topic_matcher(subscription) for subscription in subscriptions]
 
     def note(self, message: MQTTMessage) -> None:
         with suppress(UnicodeDecodeError):
             topic = message.topic
-            if not (
-                len(self.headings) >= _OTHER_TOPICS_SHOWN
-                or topic.startswith(topics.ROOT)
-                or any(known.fullmatch(topic) for known in self._known)
-            ):
+            if topic.startswith(topics.ROOT) or any(one.fullmatch(topic) for one in self._known):
+                return
+            self.unread.add(topic, bytes(message.payload))
+            if len(self.headings) < _OTHER_TOPICS_SHOWN:
                 self.headings[topic] = heading(topic, bytes(message.payload), message.retain)
 
 
@@ -55,7 +61,8 @@ def listen(
 ) -> None:
     decoder = Decoder(sources, calm_below_mps)
     transcript = Transcript(calm_below_mps, show)
-    others = _OtherTopics(decoder.subscriptions)
+    others = _OtherTopics(decoder.subscriptions, Unread(sources, calm_below_mps))
+    misshapen, passed_over = Unread(sources, calm_below_mps), Unread(sources, calm_below_mps)
     arrivals: Queue[tuple[MQTTMessage, int]] = Queue(_MAX_QUEUED)
 
     def enqueue(message: MQTTMessage) -> None:
@@ -77,7 +84,12 @@ def listen(
                     tick_s = now_s + 1
                     _print(transcript.timeouts(decoder.tick(_now_us()), _now_us()))
                 with suppress(Empty, UnicodeDecodeError):
-                    _read(*arrivals.get(timeout=0.1), decoder, transcript, client)
+                    message, received_us = arrivals.get(timeout=0.1)
+                    decoded = _read(message, received_us, decoder, transcript, client)
+                    if any(one.reason in _WRONG_SHAPE for one in decoded.rejected):
+                        misshapen.add(message.topic, bytes(message.payload))
+                    elif decoded.ignored:
+                        passed_over.add(message.topic, bytes(message.payload))
                 if transcript.samples or len(others.headings) >= _OTHER_TOPICS_SHOWN:
                     survey.close()
 
@@ -92,18 +104,21 @@ def listen(
         _print([f"  {line}" for line in others.headings.values()])
     elif not transcript.messages:
         print("Nothing arrived. Check the source's `topic`, or listen longer with --seconds.")
+    for unread in [misshapen] if transcript.samples else [others.unread, passed_over, misshapen]:
+        _print(unread.advice(_now_us()))
 
 
 def _read(
     message: MQTTMessage, received_us: int, decoder: Decoder, transcript: Transcript, client: Client
-) -> None:
+) -> Decoded:
     topic, payload, retained = message.topic, bytes(message.payload), message.retain
     if topic.startswith(topics.ROOT):
-        return
+        return Decoded()
     decoded = decoder.decode(topic, payload, received_us, retained)
     for command_topic, command in decoded.publish:
         client.publish(command_topic, command)
     _print(transcript.message(topic, payload, retained, decoded, received_us))
+    return decoded
 
 
 def _print(lines: list[str]) -> None:

@@ -56,6 +56,16 @@ def test_when_nothing_is_usable_it_lists_the_other_topics(broker):
     assert "plant/T01/dir (retained)  206.4" in output
 
 
+def test_the_table_that_it_prints_reads_the_message(broker, tmp_path):
+    messages = [("scada/hill/T01", {"ts": START_S, "met": {"ws": 7.1, "wd": 182}})]
+    output = inspect(broker, messages, "--count", 1)
+    config = tmp_path / "proposed.toml"
+    config.write_text(output[output.index("# This reads") :], encoding="utf-8")
+    output = inspect(broker, messages, "--count", 1, "--config", config)
+    assert "site hill, turbine T01, 2026-01-01T00:00:00Z, speed 7.1 m/s, direction 182°" in output
+    assert "[[sources]]" not in output
+
+
 def test_it_names_the_tag_that_never_came(broker):
     messages = [("farm/T01/wind_speed", "7"), ("farm/T01/WindDir", "206")]
     output = inspect(broker, messages, "--count", 2, "--config", EXAMPLES / "topic-per-tag.toml")

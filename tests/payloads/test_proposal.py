@@ -1,0 +1,141 @@
+"""The `[[sources]]` tables that `inspect` proposes."""
+
+import json
+import tomllib
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.engine.times import SECOND_US
+from monitor.ingest.payloads.proposal.tables import Unread
+from monitor.ingest.payloads.settings import SourceSettings
+from tests.payloads.support import START_S, Listener
+from tests.payloads.test_bad_input import scalars
+
+TIME = "2026-01-01T00:00:00Z"
+METRIC = {"name": "wind", "tags": {"turbine": "T01"}, "fields": {"dir": 231, "speed": 8.4}}
+
+
+def advice(messages):
+    unread = Unread([SourceSettings()], 3.0)
+    for topic, payload in messages:
+        unread.add(topic, payload if isinstance(payload, bytes) else json.dumps(payload).encode())
+    return "\n".join(unread.advice((START_S + 60) * SECOND_US))
+
+
+def opcua(name, value):
+    message = {"DataSetWriterId": "T01", "Timestamp": TIME, "Payload": {name: {"Value": value}}}
+    return "ua/data", {"Messages": [message]}
+
+
+def kepware(name, value):
+    return {"id": f"Farm.T01.{name}", "v": value, "q": True, "t": START_S * 1000}
+
+
+SHAPES = {
+    "short names": [("scada/hill/T01", {"ts": START_S, "ws": 8.4, "wd": 231})],
+    "units": [("plant/T01/met", {"dateTime": START_S, "windSpeed_kph": "30.24", "windDir": "231"})],
+    "nested": [
+        ("met", {"device": "T01", "time": TIME, "wind": {"speed": 8.4, "gust": 12, "dir": 231}})
+    ],
+    "objects": [("a/T01", {"time": TIME, "WindSpeed": {"value": 8.4}, "WindDir": {"value": 231}})],
+    "batch": [("up", {"unit": "T01", "data": {"rows": [{"t": START_S, "ws": 8.4, "wd": 231}]}})],
+    "sum": [("a/T01", {"time": TIME, "WindSpeed": 8.4, "NacellePos": 235, "VaneAngle": -4})],
+    "telegraf": [
+        ("telegraf/a", {"name": "cpu", "fields": {"idle": 9}, "timestamp": START_S}),
+        ("telegraf/a", {"metrics": [METRIC | {"timestamp": START_S}]}),
+    ],
+    "influx": [("telegraf/a", f"wind,turbine=T01 dir=231,speed=8.4 {START_S}000000000".encode())],
+    "opcua": [opcua("WindSpeed", 8.4), opcua("WindDir", 231)],
+    "kepware": [
+        (
+            "gateway",
+            {"timestamp": 1, "values": [kepware("WindSpeed", 8.4), kepware("WindDir", 231)]},
+        )
+    ],
+    "arrays of tags": [
+        (
+            "scada/hill/T01",
+            {
+                "time": TIME,
+                "messages": [
+                    [{"type": "Speed", "value": 8.4}],
+                    [{"type": "Direction", "value": 231}],
+                ],
+            },
+        )
+    ],
+    "topic for each tag": [
+        (f"farm/T01/{tag}", {"value": value, "timestamp": START_S})
+        for tag, value in (("wind_speed", 8.4), ("rotor_speed", 12), ("wind_dir", 231))
+    ],
+    "key in each message": [("a/T01", {"time": TIME, k: v}) for k, v in (("ws", 8.4), ("wd", 231))],
+    "wide": [("a", {"time": TIME, "T01_ws": 8.4, "T01_wd": 231, "T02_ws": 8.4, "T02_wd": 231})],
+}
+
+
+def heard_by_the_table(text, messages):
+    (table,) = tomllib.loads(text)["sources"]
+    listener = Listener(msgspec.convert(table, SourceSettings))
+    for message in messages:
+        listener.send(*message)
+    listener.wait(3)
+    return listener
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_table_reads_the_messages(shape):
+    listener = heard_by_the_table(advice(SHAPES[shape]), SHAPES[shape])
+    assert (listener.by_time, listener.rejected) == ({0: (8.4, 231, None)}, [])
+    assert listener.samples[0].turbine == "T01"
+
+
+def test_the_levels_that_vary_are_the_site_and_the_turbine():
+    messages = [
+        (f"x/{place}/{tag}", 7) for place in ("hill/A", "dale/B") for tag in ("speed", "direction")
+    ]
+    samples = heard_by_the_table(advice(messages), messages).samples
+    assert [(sample.site, sample.turbine) for sample in samples] == [("hill", "A"), ("dale", "B")]
+
+
+@pytest.mark.parametrize(
+    ("payload", "words"),
+    [
+        ({"a": 8.4, "b": 231}, "is the `speed`, among 'a', 'b'"),
+        ({"ws": 8.4, "b": 231}, "is the `direction`"),
+        ({"ws": 8, "wd_40m": 5, "wd_80m": 6}, "which of 'wd_40m', 'wd_80m' is the `direction`"),
+        ({"ws": 8.4, "wd": 2315}, "`scale`"),
+        ({"ws": 8.4, "wd": 231, "time": "01/02/2026"}, "`time_format`"),
+        (b"\xff", "neither JSON"),
+    ],
+)
+def test_it_says_what_it_cannot_guess(payload, words):
+    text = advice([("a/T01", payload)])
+    assert words in text
+    assert "[[sources]]" not in text
+
+
+keys = st.sampled_from(
+    ["ws", "wd", "T1.ws", "T2.wd", "id", "v", "time", "name", "fields", 'a"\x1b']
+)
+documents = st.recursive(
+    scalars | keys | st.just(7),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=4),
+    max_leaves=8,
+)
+wind = st.dictionaries(keys, documents, max_size=3).map(lambda more: more | {"ws": 7, "wd": 7})
+topics = st.sampled_from(["a/T1", "a/ws", "a/wd", "a/{x}", "a/", "a/_site"])
+
+
+@given(st.lists(st.tuples(topics, documents | wind), min_size=1, max_size=3))
+def test_any_messages_get_a_table_that_works_or_a_reason(messages):
+    text = advice(messages)
+    assert all(line.isprintable() for line in text.split("\n"))
+    if "[[sources]]" in text:
+        listener = heard_by_the_table(text, messages)
+        listener.wait(70)
+        assert listener.samples
+    else:
+        assert "cannot guess" in text
