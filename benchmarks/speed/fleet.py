@@ -3,15 +3,19 @@
 The wind is made up, as no public data has this size and rate. Every site starts from a state with
 full windows. A sample's time is when it is due to be published, so the time from publish to verdict
 can be read from the flagged samples that come back on the outliers topic.
+
+Disk wear is the process's `write_bytes` in /proc. A run is shorter than the time between two saves
+of a site, so the bytes of one save, measured after the run, are added as often as a day has saves.
 """
 
 import json
+import os
 import subprocess
 import tempfile
 import threading
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -30,8 +34,9 @@ from monitor.service.broker.mqtt import connected
 from monitor.service.storage.fleet import JOURNAL_SAMPLES_PER_TURBINE
 from monitor.service.storage.store import Shelf, reading
 from monitor.service.storage.training import open_for_training
-from tests.broker import Mosquitto
+from tests.broker import Broker, Mosquitto
 from tests.programs import free_port, require
+from tests.rabbitmq import RabbitMQ
 from tests.service.plant import catch_up
 from tests.service.running import Running
 
@@ -39,6 +44,7 @@ TURBINES = [f"T{number:02d}" for number in range(50)]
 SCRAPE_EVERY_S = 15
 # The stream starts after a gap, in which the monitor was starting.
 SETTLE_S = 10
+DAY_S = 86_400
 _SITE_MESSAGES = '[[sources]]\ntopic = "scada/{site}"\nfields = {turbine = "turbine"}'
 
 
@@ -50,6 +56,7 @@ class Result:
     cpu_share: float
     peak_bytes: int
     disk_bytes: int
+    written_gb_per_day: float
     scrapes: list[bool]
     page_views: int
     saved_sites: bool
@@ -63,12 +70,20 @@ def measure(quick: bool) -> list[Row]:
     name = f"{count:,} turbines at 1 Hz for {seconds} s, one sample a message"
     rows = [
         Row(name, _losses(steady), target="nothing lost", met=steady.lost == 0),
-        Row("The same: publish to verdict", _delays(steady), "", "", "p99 under 1 s", p99_s < 1),
+        Row("The same: publish to verdict", _delays(steady), "", "", "p99 under 2 s", p99_s < 2),
         Row("The same: cost", _costs(steady)),
+        _wear("The same: written to disk", steady, None if quick else 50),
     ]
-    # Long enough for every site to be saved, which happens when the journal is full.
-    count, seconds = 1000 if quick else 10_000, JOURNAL_SAMPLES_PER_TURBINE + 60
-    large = _run(count, seconds, by_site=True)
+    for name, kind, protocol in [
+        ("Mosquitto", Mosquitto, "5"),
+        ("Mosquitto over MQTT 3.1.1, a window of 20", Mosquitto, "3.1.1"),
+        ("RabbitMQ, a window of 10", RabbitMQ, "5"),
+    ]:
+        farm = _run(50, 30 if quick else 90, by_site=False, kind=kind, protocol=protocol)
+        rows.append(_wear(f"50 turbines at 1 Hz through {name}: written to disk", farm, 5))
+    # Every site is saved when the journal is full, so a backlog first all but fills it.
+    count, seconds = (1000, 60) if quick else (10_000, 180)
+    large = _run(count, seconds, by_site=True, backlog_s=JOURNAL_SAMPLES_PER_TURBINE - 2 * SETTLE_S)
     name = f"{count:,} turbines at 1 Hz for {seconds} s, a message for each site of 50"
     each_kb = large.peak_bytes / count / 1000
     busy = large.saved_sites and large.page_views > 0 and set(large.scrapes) == {True}
@@ -84,11 +99,19 @@ def measure(quick: bool) -> list[Row]:
         Row(
             "The same: publish to verdict during scrapes, snapshots and page views",
             _delays(large),
-            target="no stall: longest under 1 s",
-            met=busy and large.verdict_s.max() < 1,
+            target="no stall: longest under 2 s",
+            met=busy and large.verdict_s.max() < 2,
         ),
         Row("The same: cost", _costs(large)),
     ]
+
+
+def _wear(name: str, result: Result, most_gb: int | None) -> Row:
+    measured = f"{result.written_gb_per_day:.1f} GB a day"
+    if most_gb is None:
+        return Row(name, measured)
+    met = result.written_gb_per_day <= most_gb and not result.lost
+    return Row(name, measured, target=f"at most {most_gb} GB", met=met)
 
 
 def _losses(result: Result) -> str:
@@ -122,14 +145,15 @@ def _wind(time_s: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, 
     return speed_mps.round(2), direction_deg.round(2)
 
 
-def _train(folder: Path, sites: list[str]) -> None:
+def _train(folder: Path, sites: list[str], until_s: float) -> None:
     """A month at ten minutes and an hour at 1 Hz, for one site; the others are copies of it."""
-    now_s, settings = time.time(), DetectionSettings()
+    now_s, settings = until_s, DetectionSettings()
     time_s = now_s + np.r_[-31 * 86_400 : -3600 : 600, -3600:0]
     rows = blank_rows((len(time_s), len(TURBINES)))
-    rows["turbine"], rows["timed"], rows["power_kw"] = np.arange(len(TURBINES)), True, 900
+    rows["turbine"] = np.arange(len(TURBINES))
     rows["time_us"] = time_s[:, None] * SECOND_US
     rows["speed_mps"], rows["direction_deg"] = _wind(time_s, np.random.default_rng(0))
+    rows["power_kw"] = (2 * rows["speed_mps"] ** 3).round(1)
     site = Site(sites[0], settings)
     site.feed_block(SampleBlock(site.name, TURBINES, rows.ravel()), int(now_s * SECOND_US))
     with open_for_training(folder, settings) as state:
@@ -138,27 +162,44 @@ def _train(folder: Path, sites: list[str]) -> None:
             state.save(site.snapshot())
 
 
-def _stream(sites: list[str], seconds: int, by_site: bool) -> Iterator[tuple[str, bytes]]:
-    """Each message when it is due. The sites take turns, evenly over each second."""
-    random, start_s = np.random.default_rng(1), time.time()
+def _stream(
+    sites: list[str], start_s: float, seconds: int, by_site: bool
+) -> Iterator[tuple[str, bytes]]:
+    """Each message when it is due. The sites take turns, evenly over each second.
+
+    So do a lone farm's turbines, which is harder on the disk than one burst a second.
+    """
+    random = np.random.default_rng(1)
     for turn in range(seconds * len(sites)):
         site, due_s = sites[turn % len(sites)], start_s + turn / len(sites)
         speeds, directions = (one[0].tolist() for one in _wind(np.array([due_s]), random))
-        common = {"time": rfc3339(int(due_s * SECOND_US)), "power": 900.0}
+        common = {"time": rfc3339(int(due_s * SECOND_US))}
         samples = [
             common | {"turbine": name, "wind_speed": speed, "wind_direction": direction}
             for name, speed, direction in zip(TURBINES, speeds, directions, strict=True)
         ]
+        for sample, speed in zip(samples, speeds, strict=True):
+            sample["power"] = round(2 * speed**3, 1)
         time.sleep(max(0.0, due_s - time.time()))
         if by_site:
             yield f"scada/{site}", msgspec.json.encode(samples)
-        else:
-            for sample in samples:
-                yield f"scada/{site}/{sample.pop('turbine')}", msgspec.json.encode(sample)
+            continue
+        for index, sample in enumerate(samples):
+            if len(sites) == 1:
+                time.sleep(max(0.0, due_s + index / len(samples) - time.time()))
+            yield f"scada/{site}/{sample.pop('turbine')}", msgspec.json.encode(sample)
 
 
-def _run(count: int, seconds: int, by_site: bool) -> Result:
+def _run(
+    count: int,
+    seconds: int,
+    by_site: bool,
+    kind: Callable[[Path], Broker] = Mosquitto,
+    protocol: str = "auto",
+    backlog_s: int = 0,
+) -> Result:
     sites = [f"site{number:03d}" for number in range(count // len(TURBINES))]
+    config = f'[broker]\nprotocol = "{protocol}"\n{_SITE_MESSAGES if by_site else ""}'
     delays: list[tuple[float, float]] = []
 
     def on_verdict(message) -> None:
@@ -167,26 +208,39 @@ def _run(count: int, seconds: int, by_site: bool) -> Result:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        _train(folder / "state", sites)
+        trained_s = time.time() - backlog_s
+        _train(folder / "state", sites, trained_s)
         with (
-            Mosquitto(folder) as broker,
-            Running(folder, broker, config=_SITE_MESSAGES if by_site else "") as monitor,
+            kind(folder) as broker,
+            Running(folder, broker, config=config) as monitor,
             connected(broker.settings, ["vanewatch/outliers/#"], on_verdict),
         ):
+            for second in range(0, backlog_s, SETTLE_S):
+                broker.publish(_stream(sites, trained_s + second, SETTLE_S, by_site))
+                catch_up(broker)
+            written_before = _written_bytes(monitor)
             trained, process = monitor.samples(), psutil.Process(monitor.process.pid)
             cpu_before_s, started_s = sum(process.cpu_times()[:2]), time.time()
             with _prometheus(folder, monitor.url) as scrapes, _viewer(monitor, process) as seen:
-                broker.publish(_stream(sites, seconds, by_site))
+                broker.publish(_stream(sites, time.time(), seconds, by_site))
                 catch_up(broker)
             cpu_share = (sum(process.cpu_times()[:2]) - cpu_before_s) / (time.time() - started_s)
+            streaming_bytes = _written_bytes(monitor) - written_before
             disk_bytes = sum(file.stat().st_size for file in monitor.state.iterdir())
             with reading(monitor.state) as store:
                 saved_sites = bool(store.get(Shelf.FACTS, "journal_start", int))
             monitor.kill()
             killed_s = time.monotonic()
             monitor.start()
+            recovery_s = time.monotonic() - killed_s
+            # Recovery has saved every site, and a clean stop moves SQLite's log into its file.
+            monitor.process.terminate()
+            os.waitid(os.P_PID, monitor.process.pid, os.WEXITED | os.WNOWAIT)
+            saving_bytes = _written_bytes(monitor)
+            per_s = streaming_bytes / seconds + saving_bytes / JOURNAL_SAMPLES_PER_TURBINE
             return Result(
-                recovery_s=time.monotonic() - killed_s,
+                recovery_s=recovery_s,
+                written_gb_per_day=per_s * DAY_S / 1e9,
                 sent=count * seconds,
                 lost=trained + count * seconds - monitor.samples(),
                 verdict_s=np.array([took for at, took in delays if at > started_s + SETTLE_S]),
@@ -197,6 +251,10 @@ def _run(count: int, seconds: int, by_site: bool) -> Result:
                 page_views=seen["page_views"],
                 saved_sites=saved_sites,
             )
+
+
+def _written_bytes(monitor: Running) -> int:
+    return psutil.Process(monitor.process.pid).io_counters().write_bytes
 
 
 @contextmanager

@@ -21,6 +21,8 @@ FILE_NAME = "state.sqlite"
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"vane")
 _WAL_LIMIT_BYTES = 16 * 2**20
+# A commit writes whole pages, and most commits are far smaller than one.
+_PAGE_BYTES = 2048
 # MessagePack never uses this byte, so it can mark a compressed body.
 _COMPRESSED = b"\xc1"
 _COMPRESS_FROM_BYTES = 256
@@ -287,6 +289,7 @@ def _create(path: Path) -> None:
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
     with closing(_connect(draft, "rwc")) as database:
+        database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         database.execute("PRAGMA journal_mode = OFF")
         database.execute("BEGIN")
         database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
