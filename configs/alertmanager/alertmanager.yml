@@ -6,14 +6,22 @@ route:
   group_interval: 5m
   # A vane waits for a site visit, so a daily reminder is enough.
   repeat_interval: 24h
+  routes:
+    - matchers: ['alertname="IncidentInHand"']
+      receiver: nobody
 
 inhibit_rules:
+  # `vanewatch ack` and `vanewatch pause`.
+  - source_matchers: ['alertname="IncidentInHand"']
+    target_matchers: ['alertname!="IncidentInHand"']
+    equal: [site, turbine, kind]
   # While a whole site is silent, nothing new is known about its turbines.
   - source_matchers: ['alertname="SiteSilent"']
     target_matchers: ['alertname!="SiteSilent"', 'site=~".+"']
     equal: [site]
 
 receivers:
+  - name: nobody
   # As shipped, alerts show in Alertmanager's own page and go nowhere else.
   - name: operators
     # webhook_configs:

@@ -22,6 +22,22 @@ tests:
         values: 1x5
       - series: 'vanewatch_incidents_open{site="moor", turbine="_site", kind="silent", severity="warning"}'
         values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="north", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="anemometer", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="yaw_error", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="_site", kind="icing", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="clock", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="_site", kind="averaging", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_incidents_open{site="moor", turbine="T1", kind="unwatched", severity="warning"}'
+        values: 1x5
+      - series: 'vanewatch_turbine_north_error_degrees{site="moor", turbine="T1"}'
+        values: 17.3x5
       - series: 'vanewatch_turbine_offset_degrees{site="moor", turbine="T1"}'
         values: -24.2x5
       - series: 'vanewatch_turbine_offset_degrees{site="moor", turbine="T2"}'
@@ -69,6 +85,55 @@ tests:
             exp_annotations:
               summary: The direction of T1 at moor is off at some wind speeds.
               runbook_url: /user/runbook.md#vanespeedbias
+      - alertname: VaneNorth
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: north, severity: warning}
+            exp_annotations:
+              summary: The direction of T1 at moor is off true north by +17 degrees.
+              runbook_url: /user/runbook.md#vanenorth
+      - alertname: AnemometerFault
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: anemometer, severity: warning}
+            exp_annotations:
+              summary: The wind speed of T1 at moor is dead, frozen or off by a factor.
+              runbook_url: /user/runbook.md#anemometerfault
+      - alertname: YawError
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: yaw_error, severity: warning}
+            exp_annotations:
+              summary: The nacelle of T1 at moor does not face the wind that its vane reports.
+              runbook_url: /user/runbook.md#yawerror
+      - alertname: SensorsIced
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: _site, kind: icing, severity: warning}
+            exp_annotations:
+              summary: The wind sensors of several turbines at moor are iced.
+              runbook_url: /user/runbook.md#sensorsiced
+      - alertname: ClockShifted
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: clock, severity: warning}
+            exp_annotations:
+              summary: The times of T1 at moor are shifted against its neighbours'.
+              runbook_url: /user/runbook.md#clockshifted
+      - alertname: DirectionAveraging
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: _site, kind: averaging, severity: warning}
+            exp_annotations:
+              summary: The SCADA at moor takes a plain mean of degrees across north.
+              runbook_url: /user/runbook.md#directionaveraging
+      - alertname: Unwatched
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {site: moor, turbine: T1, kind: unwatched, severity: warning}
+            exp_annotations:
+              summary: Data arrives from T1 at moor, but none of it can be judged.
+              runbook_url: /user/runbook.md#unwatched
       - alertname: TurbineSilent
         eval_time: 1m
         exp_alerts:
@@ -115,6 +180,58 @@ tests:
       - alertname: VanewatchDown
         eval_time: 22m
         exp_alerts: []
+
+  - name: work is in hand through an outage, until it lapses, and not beside a new fault
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_incidents_open{job="vanewatch", instance="a:1", site="moor", turbine="T1", kind="offset", severity="warning"}'
+        values: 1 1 stale _x9 1x5
+      - series: 'vanewatch_incidents_acknowledged{job="vanewatch", instance="a:1", site="moor", turbine="T1", kind="offset", severity="warning"}'
+        values: 1 1 stale _x9 1 stale
+      - series: 'vanewatch_incidents_open{job="vanewatch", instance="a:1", site="moor", turbine="T2", kind="offset", severity="warning"}'
+        values: 1 1 stale _x9 1x5
+      - series: 'vanewatch_incidents_paused{job="vanewatch", instance="a:1", site="moor", turbine="T2", kind="offset", severity="warning"}'
+        values: 1 1 stale _x9 1 stale
+      - series: 'vanewatch_incidents_open{job="vanewatch", instance="a:1", site="moor", turbine="T3", kind="offset", severity="warning"}'
+        values: 1 1 stale
+      - series: 'vanewatch_incidents_acknowledged{job="vanewatch", instance="a:1", site="moor", turbine="T3", kind="offset", severity="warning"}'
+        values: 1 1 stale
+      - series: 'vanewatch_incidents_open{job="vanewatch", instance="a:1", site="moor", turbine="T3", kind="offset", severity="critical"}'
+        values: 1 1 stale
+      - series: 'up{job="vanewatch", instance="a:1"}'
+        values: 1 1 0x9 1x5
+    alert_rule_test:
+      - alertname: IncidentInHand
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", site: moor, turbine: T1, kind: offset, severity: none}
+            exp_annotations:
+              summary: The offset incident of T1 at moor is acknowledged or paused.
+              runbook_url: /user/runbook.md#incidentinhand
+          - exp_labels: {job: vanewatch, instance: "a:1", site: moor, turbine: T2, kind: offset, severity: none}
+            exp_annotations:
+              summary: The offset incident of T2 at moor is acknowledged or paused.
+              runbook_url: /user/runbook.md#incidentinhand
+      - alertname: IncidentInHand
+        eval_time: 14m
+        exp_alerts: []
+
+  - name: a channel fails for a moment, and then for good
+    interval: 1m
+    input_series:
+      - series: 'vanewatch_notification_failing{job="vanewatch", instance="a:1", channel="slack"}'
+        values: 1 1 1 0 1x20
+    alert_rule_test:
+      - alertname: VanewatchCannotNotify
+        eval_time: 13m
+        exp_alerts: []
+      - alertname: VanewatchCannotNotify
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {job: vanewatch, instance: "a:1", channel: slack, severity: critical}
+            exp_annotations:
+              summary: The monitor at a:1 cannot send notifications to slack.
+              runbook_url: /user/runbook.md#vanewatchcannotnotify
 
   - name: no target at all is down too
     interval: 1m

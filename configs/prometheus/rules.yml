@@ -13,6 +13,26 @@ groups:
           or (vanewatch:incidents_open:held and on (job, instance) up == 0)
           or (vanewatch:incidents_open:held and on (job, instance, site) vanewatch_notice{site!=""})
 
+      - record: vanewatch:incidents_in_hand:held
+        expr: |
+          sum without (severity) (vanewatch_incidents_paused)
+          or (
+            sum without (severity) (vanewatch_incidents_acknowledged)
+            >= sum without (severity) (vanewatch_incidents_open)
+          )
+          or (vanewatch:incidents_in_hand:held and on (job, instance) up == 0)
+          or (vanewatch:incidents_in_hand:held and on (job, instance, site) vanewatch_notice{site!=""})
+
+      # Alertmanager sends this to nobody, and holds back the incident's own alert meanwhile. To end
+      # that alert here would tell people that the fault is resolved.
+      - alert: IncidentInHand
+        expr: vanewatch:incidents_in_hand:held
+        labels:
+          severity: none
+        annotations:
+          summary: "The {{ $labels.kind }} incident of {{ $labels.turbine }} at {{ $labels.site }} is acknowledged or paused."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#incidentinhand"
+
       - alert: VaneOffset
         expr: vanewatch:incidents_open:held{kind="offset"}
         annotations:
@@ -31,7 +51,10 @@ groups:
       - alert: VaneStuck
         expr: vanewatch:incidents_open:held{kind="stuck"}
         annotations:
-          summary: "The direction of {{ $labels.turbine }} at {{ $labels.site }} no longer follows the wind."
+          summary: >-
+            The direction of
+            {{ if eq $labels.turbine "_site" }}several turbines{{ else }}{{ $labels.turbine }}{{ end }} at {{ $labels.site }}
+            no longer follows the wind.
           runbook_url: "{{ $externalURL }}/user/runbook.md#vanestuck"
 
       - alert: VaneErratic
@@ -51,6 +74,57 @@ groups:
         annotations:
           summary: "The direction of {{ $labels.turbine }} at {{ $labels.site }} is off at some wind speeds."
           runbook_url: "{{ $externalURL }}/user/runbook.md#vanespeedbias"
+
+      - alert: VaneNorth
+        expr: vanewatch:incidents_open:held{kind="north"}
+        annotations:
+          summary: >-
+            The direction of {{ $labels.turbine }} at {{ $labels.site }} is off true north
+            {{- with printf "vanewatch_turbine_north_error_degrees{site=%q,turbine=%q}" $labels.site $labels.turbine | query }}
+            by {{ . | first | value | printf "%+.0f" }} degrees{{ end }}.
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanenorth"
+
+      - alert: AnemometerFault
+        expr: vanewatch:incidents_open:held{kind="anemometer"}
+        annotations:
+          summary: "The wind speed of {{ $labels.turbine }} at {{ $labels.site }} is dead, frozen or off by a factor."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#anemometerfault"
+
+      - alert: YawError
+        expr: vanewatch:incidents_open:held{kind="yaw_error"}
+        annotations:
+          summary: "The nacelle of {{ $labels.turbine }} at {{ $labels.site }} does not face the wind that its vane reports."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#yawerror"
+
+      - alert: SensorsIced
+        expr: vanewatch:incidents_open:held{kind="icing"}
+        annotations:
+          summary: >-
+            The wind sensors of
+            {{ if eq $labels.turbine "_site" }}several turbines{{ else }}{{ $labels.turbine }}{{ end }} at {{ $labels.site }}
+            are iced.
+          runbook_url: "{{ $externalURL }}/user/runbook.md#sensorsiced"
+
+      - alert: ClockShifted
+        expr: vanewatch:incidents_open:held{kind="clock"}
+        annotations:
+          summary: "The times of {{ $labels.turbine }} at {{ $labels.site }} are shifted against its neighbours'."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#clockshifted"
+
+      - alert: DirectionAveraging
+        expr: vanewatch:incidents_open:held{kind="averaging"}
+        annotations:
+          summary: "The SCADA at {{ $labels.site }} takes a plain mean of degrees across north."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#directionaveraging"
+
+      - alert: Unwatched
+        expr: vanewatch:incidents_open:held{kind="unwatched"}
+        annotations:
+          summary: >-
+            Data arrives from
+            {{ if eq $labels.turbine "_site" }}several turbines{{ else }}{{ $labels.turbine }}{{ end }} at {{ $labels.site }},
+            but none of it can be judged.
+          runbook_url: "{{ $externalURL }}/user/runbook.md#unwatched"
 
       - alert: TurbineSilent
         expr: vanewatch:incidents_open:held{kind="silent", turbine!="_site"}
@@ -142,6 +216,15 @@ groups:
         annotations:
           summary: "Samples have not reached the monitor at {{ $labels.instance }} ({{ $labels.kind }})."
           runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchlostsamples"
+
+      - alert: VanewatchCannotNotify
+        expr: vanewatch_notification_failing == 1
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The monitor at {{ $labels.instance }} cannot send notifications to {{ $labels.channel }}."
+          runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchcannotnotify"
 
       - alert: BrokerDroppingMessages
         expr: vanewatch_notice{kind="broker_dropped"}

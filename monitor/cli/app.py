@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.accept import accept, retire
+from monitor.cli import work
 from monitor.cli.demo import demo
 from monitor.cli.incidents import incidents
 from monitor.cli.inspect import inspect
@@ -28,8 +28,8 @@ app.command()(publish)
 app.command()(outliers)
 app.command()(status)
 app.command()(incidents)
-app.command()(accept)
-app.command()(retire)
+for command in work.COMMANDS:
+    app.command()(command)
 app.command("test-notify")(send_test)
 
 

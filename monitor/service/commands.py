@@ -2,29 +2,29 @@
 
 import logging
 from collections.abc import Callable
+from typing import get_args
 
 import msgspec
 
+from monitor.engine.limits import WHOLE_SITE
 from monitor.engine.results import Output
 from monitor.errors import UserError
 from monitor.ingest.payloads.decoded import quote
 from monitor.ingest.vocabulary.names import from_topic_level, name_problem
 from monitor.service.broker import topics
 from monitor.service.broker.inbox import Received
-from monitor.service.control import Command, Outcome, Reply
+from monitor.service.control import Action, Command, Outcome, Reply
 from monitor.service.storage.fleet import Fleet
-from monitor.service.storage.journal import Accept, Retire, Step
+from monitor.service.storage.journal import Step
 from monitor.service.storage.outbox import Outbox, Outgoing
 from monitor.service.storage.store import Shelf, Store
+from monitor.service.work import Work, place_name
 
 log = logging.getLogger(__name__)
 
 REMEMBERED_COMMANDS = 10_000
-_MAX_COMMAND_BYTES = 1024
-_ACTIONS: dict[str, tuple[type[Accept | Retire], str]] = {
-    "accept": (Accept, "its present offset is now its normal"),
-    "retire": (Retire, "retired; it starts afresh if it sends data again"),
-}
+_MAX_COMMAND_BYTES = 8192
+_ACTIONS: dict[str, Action] = {action: action for action in get_args(Action)}
 
 
 class BadCommandError(Exception):
@@ -43,9 +43,9 @@ class Commands:
         self._store = store
         self._outbox = outbox
         self._fleet = fleet
-        self._apply = apply
+        self.work = Work(fleet, apply)
         self._instance = instance
-        self._replies: dict[tuple[str, str, str, str], Reply] = {}
+        self._replies: dict[tuple[str, str, str | None, str], Reply] = {}
         self._next_key = 0
         for key, reply in store.items(Shelf.REPLIES, Reply):
             self._replies[reply.id, reply.site, reply.turbine, reply.action] = reply
@@ -58,12 +58,12 @@ class Commands:
         if message.retained:
             raise BadCommandError("a retained command is not carried out; clear it")
         site, turbine, action = _read_topic(message.topic)
-        command_id = _read_id(message.payload)
-        reply = self._replies.get((command_id, site, turbine, action))
+        command = _read_command(message.payload)
+        reply = self._replies.get((command.id, site, turbine, action))
         if reply is None:
-            outcome, words = self._carry_out(site, turbine, action)
+            outcome, words = self._carry_out(action, site, turbine, command)
             reply = Reply(
-                id=command_id,
+                id=command.id,
                 action=action,
                 site=site,
                 turbine=turbine,
@@ -74,20 +74,21 @@ class Commands:
             self._remember(reply)
         self._outbox.add(Outgoing(topics.reply(site, turbine), msgspec.json.encode(reply)))
 
-    def _carry_out(self, site: str, turbine: str, action: str) -> tuple[Outcome, str]:
+    def _carry_out(
+        self, action: Action, site: str, turbine: str | None, command: Command
+    ) -> tuple[Outcome, str]:
         if site in self._fleet.aside:
             return "refused", self._fleet.aside.notice(site).text
         if site not in self._fleet.sites:
             return "unknown_site", f"the monitor has no site {site!r}; see `vanewatch status`"
-        step, effect = _ACTIONS[action]
         try:
-            self._apply(step(site=site, turbine=turbine))
+            effect = self.work.carry_out(action, site, turbine, command)
         except UserError as error:
             return "refused", str(error)
         if site in self._fleet.aside:
             return "refused", self._fleet.aside.notice(site).text
-        log.info("%s/%s: %s, by the operator's command", site, turbine, effect)
-        return "done", f"{site}/{turbine}: {effect}"
+        log.info("%s: %s, by the operator's command", place_name(site, turbine), effect)
+        return "done", f"{place_name(site, turbine)}: {effect}"
 
     def _remember(self, reply: Reply) -> None:
         self._replies[reply.id, reply.site, reply.turbine, reply.action] = reply
@@ -98,16 +99,22 @@ class Commands:
             self._store.delete_below(Shelf.REPLIES, self._next_key - REMEMBERED_COMMANDS)
 
 
-def _read_topic(topic: str) -> tuple[str, str, str]:
-    *names, action = map(from_topic_level, topic.removeprefix(topics.CONTROL).split("/"))
-    if len(names) != 2 or action not in _ACTIONS or any(map(name_problem, names)):
-        raise BadCommandError(f"the topic must be {topics.CONTROL}SITE/TURBINE/accept or /retire")
-    return names[0], names[1], action
+def _read_topic(topic: str) -> tuple[str, str | None, Action]:
+    match [from_topic_level(level) for level in topic.removeprefix(topics.CONTROL).split("/")]:
+        case [site, turbine, action] if action in _ACTIONS and not name_problem(site):
+            if turbine == WHOLE_SITE or not name_problem(turbine):
+                return site, None if turbine == WHOLE_SITE else turbine, _ACTIONS[action]
+    raise BadCommandError(
+        f"the topic must be {topics.CONTROL}SITE/TURBINE/ and one of {', '.join(_ACTIONS)}"
+    )
 
 
-def _read_id(payload: bytes) -> str:
+def _read_command(payload: bytes) -> Command:
     try:
-        return msgspec.json.decode(payload[:_MAX_COMMAND_BYTES], type=Command).id
+        return msgspec.json.decode(payload[:_MAX_COMMAND_BYTES], type=Command)
+    except msgspec.ValidationError as error:
+        cause = str(error)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        expected = '{"id": "some unique text"}'
-        raise BadCommandError(f"expected {expected}, got {quote(payload[:80])}") from None
+        cause = f"it is not JSON of up to {_MAX_COMMAND_BYTES} bytes"
+    expected = '{"id": "some unique text"}'
+    raise BadCommandError(f"expected {expected}, got {quote(payload[:80])} ({cause})")

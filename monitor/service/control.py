@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from datetime import UTC, datetime, timedelta
 from queue import Empty, SimpleQueue
 from typing import Annotated, Literal, TypeAlias
 
@@ -11,36 +12,68 @@ from paho.mqtt.client import MQTTMessage
 from monitor.errors import UserError
 from monitor.ingest.vocabulary.names import name_problem
 from monitor.service.broker import mqtt, topics
+from monitor.service.durations import parse_duration
 from monitor.service.settings import BrokerSettings
 
-Action: TypeAlias = Literal["accept", "retire"]
+Action: TypeAlias = Literal["ack", "pause", "resume", "replaced", "accept", "retire"]
 Outcome: TypeAlias = Literal["done", "refused", "unknown_site"]
 
+MAX_NOTE_LENGTH = 500
+LONGEST_PAUSE = timedelta(days=366)
 # How long the other instances get to answer, once one has said that the site is not its own.
 _OTHER_INSTANCES_S = 3.0
 
 
-class Command(msgspec.Struct, frozen=True):
+class Command(msgspec.Struct, frozen=True, omit_defaults=True):
     # A command whose id has been seen is answered again, but not carried out again.
     id: Annotated[str, msgspec.Meta(min_length=1, max_length=128)]
+    note: Annotated[str, msgspec.Meta(max_length=MAX_NOTE_LENGTH)] = ""
+    # How long a pause lasts, such as "2d". It counts from `sent_at`, or else from its arrival.
+    lasting: str = msgspec.field(default="", name="for")
+    sent_at: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+
+    def length(self) -> timedelta:
+        try:
+            length = parse_duration(self.lasting)
+        except ValueError as error:
+            raise UserError(f'a pause needs "for": {error}') from None
+        if not timedelta() < length <= LONGEST_PAUSE:
+            raise UserError(f"a pause must last more than 0, and {LONGEST_PAUSE.days} days at most")
+        return length
 
 
 class Reply(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     action: str
     site: str
-    turbine: str
+    turbine: str | None
     outcome: Outcome
     message: str
     instance: str
 
 
-def send(settings: BrokerSettings, action: Action, site: str, turbine: str, wait_s: float) -> str:
+def new_command(action: Action, note: str = "", lasting: str = "") -> Command:
+    """UserError for what the monitor would refuse."""
+    if len(note) > MAX_NOTE_LENGTH:
+        raise UserError(f"a note may have {MAX_NOTE_LENGTH} characters, and this has {len(note)}")
+    command = Command(secrets.token_hex(12), printable(note), lasting, datetime.now(UTC))
+    if action == "pause":
+        command.length()
+    return command
+
+
+def send(
+    settings: BrokerSettings,
+    action: Action,
+    site: str,
+    turbine: str | None,
+    command: Command,
+    wait_s: float,
+) -> str:
     """Have the running monitor carry out a command. Returns its message, or raises UserError."""
     for what, name in (("site", site), ("turbine", turbine)):
-        if problem := name_problem(name):
+        if name is not None and (problem := name_problem(name)):
             raise UserError(f"the {what}'s name {problem}")
-    command = Command(secrets.token_hex(12))
     topic = topics.control(site, turbine, action)
     replies: SimpleQueue[Reply] = SimpleQueue()
 
@@ -62,8 +95,8 @@ def send(settings: BrokerSettings, action: Action, site: str, turbine: str, wait
             f"may write {topic} and read {topics.reply(site, turbine)}."
         )
     if reply.outcome != "done":
-        raise UserError(_printable(reply.message))
-    return _printable(reply.message)
+        raise UserError(printable(reply.message))
+    return printable(reply.message)
 
 
 def _best_reply(replies: SimpleQueue[Reply], wait_s: float) -> Reply | None:
@@ -79,5 +112,6 @@ def _best_reply(replies: SimpleQueue[Reply], wait_s: float) -> Reply | None:
     return reply
 
 
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal. The joiners of Persian and Indic scripts stay."""
+    return "".join(one if one.isprintable() or one in "\u200c\u200d" else " " for one in text)

@@ -33,6 +33,7 @@ class FollowUp:
         """Hold `observed.lock`."""
         self._upkeep.run(UPKEEP_SLICE_S)
         self._notifier.take_news()
+        self._notifier.take_troubles(self._observed.notices.current())
 
     def after_commit(self) -> None:
         self._notifier.send()

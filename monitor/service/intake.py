@@ -87,6 +87,7 @@ class Intake:
                 self._collect(
                     topic, decode(topic, message.payload, message.received_us, message.retained)
                 )
+        self._commands.work.end_due_pauses()
         self._finish()
 
     def pass_time(self, connected_at_s: float, level_at_s: float) -> None:
@@ -98,6 +99,7 @@ class Intake:
             quiet_s = level_at_s - max(connected_at_s, self._arrived_at_s.get(name, 0.0))
             if quiet_s >= self._observed.detection.silent_after_s:
                 self._apply(Tick(site=name, quiet_us=int(quiet_s * SECOND_US)))
+        self._commands.work.level_at_s = level_at_s
         self._finish()
 
     def release_held(self) -> None:

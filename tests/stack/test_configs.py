@@ -73,5 +73,5 @@ def test_the_commented_receivers_are_valid_once_uncommented(tmp_path):
     shipped = (CONFIGS / "alertmanager/alertmanager.yml").read_text()
     config = tmp_path / "alertmanager.yml"
     config.write_text(shipped.replace("\n    # ", "\n    "))
-    assert load_yaml(config)["receivers"][0].keys() == {"name", "webhook_configs", "email_configs"}
+    assert load_yaml(config)["receivers"][-1].keys() == {"name", "webhook_configs", "email_configs"}
     run("amtool", "check-config", config)

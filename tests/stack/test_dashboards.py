@@ -6,7 +6,7 @@ import pytest
 from tests.stack.grafana_schema import problems
 from tests.stack.shipped import DASHBOARDS, load_dashboard, queries
 
-WRAPS = re.compile(r"(direction|residual|median|offset)_degrees")
+WRAPS = re.compile(r"(direction|residual|median|offset|north_error)_degrees")
 
 
 @pytest.mark.parametrize("name", DASHBOARDS)

@@ -115,23 +115,39 @@ def test_metrics_follow_the_conventions_and_are_all_documented(stack):
     assert [name for name in short if f"`{name}`" not in manual] == []
 
 
-def test_a_silent_site_inhibits_its_own_turbines_only(stack):
+def test_a_silent_site_and_work_in_hand_inhibit_their_own_alerts_only(stack):
     url = f"http://{stack.alertmanager}/api/v2/alerts"
     alerts = [
         {"labels": {"alertname": "SiteSilent", "site": "moor", "turbine": "_site"}},
         {"labels": {"alertname": "TurbineSilent", "site": "moor", "turbine": "T1"}},
         {"labels": {"alertname": "TurbineSilent", "site": "coast", "turbine": "T1"}},
+        *(
+            {"labels": {"alertname": name, "site": "coast", "turbine": "T2", "kind": kind}}
+            for name, kind in [
+                ("IncidentInHand", "offset"),
+                ("VaneOffset", "offset"),
+                ("VaneStuck", "stuck"),
+            ]
+        ),
     ]
     urlopen(Request(url, json.dumps(alerts).encode(), {"Content-Type": "application/json"})).close()
 
     def states():
         found = json.loads(get(url, filter='site=~"moor|coast"'))
-        return {(a["labels"]["site"], a["labels"]["turbine"]): a["status"]["state"] for a in found}
+        return {
+            (one["labels"]["site"], one["labels"]["alertname"]): (
+                one["receivers"][0]["name"] if one["status"]["state"] == "active" else "suppressed"
+            )
+            for one in found
+        }
 
     expected = {
-        ("moor", "_site"): "active",
-        ("moor", "T1"): "suppressed",
-        ("coast", "T1"): "active",
+        ("moor", "SiteSilent"): "operators",
+        ("moor", "TurbineSilent"): "suppressed",
+        ("coast", "TurbineSilent"): "operators",
+        ("coast", "IncidentInHand"): "nobody",
+        ("coast", "VaneOffset"): "suppressed",
+        ("coast", "VaneStuck"): "operators",
     }
     wait_until(lambda: states() == expected, "the inhibition", timeout_s=60)
 

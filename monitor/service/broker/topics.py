@@ -37,10 +37,10 @@ def status(instance: str) -> str:
     return f"{ROOT}status/{instance}" if instance else f"{ROOT}status"
 
 
-def control(site: str, turbine: str, action: str) -> str:
+def control(site: str, turbine: str | None, action: str) -> str:
     """RabbitMQ would turn a dot into a slash."""
     return f"{CONTROL}{_place(site, turbine).replace('.', '%2E')}/{action}"
 
 
-def reply(site: str, turbine: str) -> str:
+def reply(site: str, turbine: str | None) -> str:
     return f"{ROOT}replies/{_place(site, turbine)}"

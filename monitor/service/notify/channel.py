@@ -24,12 +24,13 @@ from monitor.service.notify.settings import NotifySettings
 # With Apprise's own 4 s, a slow server that does take a message would get it again and again.
 ANSWER_TIMEOUT_S = 30.0
 MOST_CHARACTERS = 8000
+MOST_PARTLY_MAILED = 1000
 MOST_URL_BYTES = 65_536
 
 _CAUSES = {
     r"error=(\d{3})\b": r"the server answered with HTTP status \1",
     r"\((53[045]), b['\"]": r"the mail server refused the login (SMTP \1)",
-    r"\(([45]\d\d), b['\"]": r"the mail server refused the message (SMTP \1)",
+    r"\(([45]\d\d), b['\"]": r"the mail server refused the message or an address (SMTP \1)",
     r"CERTIFICATE_VERIFY_FAILED": "the server's certificate is not trusted",
     r"SSL|STARTTLS": "TLS failed; check the URL's scheme and port",
     r"AUTH extension": "the mail server offers no login on this connection",
@@ -49,27 +50,21 @@ class DeliveryError(UserError):
     """A message was not delivered. The text holds nothing of the URL."""
 
 
-class _Complaints(logging.Handler):
-    """Keeps what the libraries log of failures, for each thread, and out of the monitor's log."""
+class _Complaints(threading.local):
+    """What Apprise has logged of failures on this thread."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._local = threading.local()
-        for name, level in ("apprise", logging.DEBUG), ("urllib3", logging.WARNING):
-            logger = logging.getLogger(name)
-            logger.setLevel(level)
-            logger.addHandler(self)
-            logger.propagate = False
+    text = ""
 
-    def emit(self, record: logging.LogRecord) -> None:
+    def swallow(self, record: logging.LogRecord) -> bool:
         if record.levelno >= logging.WARNING or "Exception" in str(record.msg)[:30]:
-            self._local.text = f"{getattr(self._local, 'text', '')}\n{record.getMessage()}"
-
-    def take(self) -> str:
-        return str(vars(self._local).pop("text", ""))
+            self.text += f"{record.getMessage()}\n"
+        return False
 
 
 _complaints = _Complaints()
+logging.getLogger("apprise").setLevel(logging.DEBUG)
+logging.getLogger("apprise").addFilter(_complaints.swallow)
+logging.getLogger("urllib3").setLevel(logging.CRITICAL)
 
 
 class Channel:
@@ -79,6 +74,7 @@ class Channel:
         # Escapes and the words round a link need some of the service's limit.
         self.room = min(MOST_CHARACTERS, int(service.body_maxlen * 0.9))
         self._service = service
+        self._mailed: dict[Message, set[object]] = {}
         service.socket_read_timeout = max(service.socket_read_timeout, ANSWER_TIMEOUT_S)
 
     def send(self, message: Message) -> None:
@@ -92,7 +88,9 @@ class Channel:
             body += f"\n\n[Open in vanewatch]({message.link})"
         else:
             form, body = NotifyFormat.TEXT, f"{body}\n\n{message.link}"
-        _complaints.take()
+        if self._service.service_name == "E-Mail":
+            self._skip_those_who_have(message)
+        _complaints.text = ""
         try:
             delivered = self._service.notify(
                 body=body, title=title, notify_type=message.tone, body_format=form
@@ -100,7 +98,19 @@ class Channel:
         except Exception as error:
             raise DeliveryError(f"Apprise failed with {type(error).__name__}") from None
         if not delivered:
-            raise DeliveryError(_cause(_complaints.take()))
+            raise DeliveryError(_cause(_complaints.text))
+        self._mailed.pop(message, None)
+
+    def _skip_those_who_have(self, message: Message) -> None:
+        """One refused address fails an e-mail. The others must not get it again at each try."""
+        mailed = self._mailed.setdefault(message, set())
+        if len(self._mailed) > MOST_PARTLY_MAILED:
+            del self._mailed[next(iter(self._mailed))]
+        # Apprise asks these about each recipient, but itself remembers only within one call.
+        vars(self._service).update(
+            is_delivered=lambda recipient, **_: recipient in mailed,
+            mark_delivered=lambda recipient, **_: mailed.add(recipient),
+        )
 
 
 def open_channels(tables: Sequence[NotifySettings]) -> list[Channel]:

@@ -12,6 +12,8 @@ from monitor.engine.results import Severity
 
 Event: TypeAlias = Literal["new", "changed", "still open", "resolved"]
 
+# The site of a message about the monitor itself.
+NO_SITE = ""
 _MOST_IN_FULL = 20
 
 
@@ -51,14 +53,14 @@ def compose(site: str, notices: Sequence[Notice], page_url: str, room: int) -> M
     place = {"site": site}
     if len(turbines) == 1 and notices[0].turbine:
         place["turbine"] = notices[0].turbine
-    link = f"{page_url}?{urlencode(place, quote_via=quote)}"
+    link = f"{page_url}?{urlencode(place, quote_via=quote)}" if site else page_url
     first = notices[0]
     if len(notices) == 1:
-        title = f"{'/'.join(place.values())}: {_fault(first)}, {_state(first)}"
+        title = f"{'/'.join(place.values()) or 'vanewatch'}: {_fault(first)}, {_state(first)}"
         body = first.text
     else:
         counts = Counter(notice.event for notice in notices)
-        title = f"{site}: {len(notices)} incidents, "
+        title = f"{site or 'vanewatch'}: {len(notices)} incidents, "
         title += ", ".join(f"{count} {event}" for event, count in counts.items())
         body = _list(notices, room - len(title) - len(link))
     if first.event == "resolved":

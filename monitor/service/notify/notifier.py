@@ -16,7 +16,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from monitor.engine.records import IncidentRecord
+from monitor.engine.results import Severity
 from monitor.service.history.logbook import Logbook
+from monitor.service.notices import Notice as Trouble
+from monitor.service.notify.message import NO_SITE, Notice
 from monitor.service.notify.outbox import ChannelOutbox, Delivery, Entry
 from monitor.service.notify.settings import NotifySettings
 from monitor.service.storage.store import Shelf, Store
@@ -30,6 +33,8 @@ REVIEW_EVERY_S = 60.0
 HOUR_S = 3600
 # Reminders that are nearly due go along with one that is, so that a site gets one a day.
 _EARLY_SHARE = 0.5
+# Stands before a trouble's kind, where an incident has its id.
+_TROUBLE = "trouble:"
 
 
 class Recipients:
@@ -53,6 +58,7 @@ class Notifier:
         self._outboxes = [ChannelOutbox(store, one, entries[one.name]) for one in channels]
         self._pauses = logbook.pauses()
         self._review_at_s = 0.0
+        self._troubles: set[tuple[str, str]] | None = None
         # An incident can end unheard of: in a recovery, in a replay, or with notifications off.
         for outbox in self._outboxes:
             for entry in list(outbox.entries.values()):
@@ -73,6 +79,23 @@ class Notifier:
             self._pauses, self._review_at_s = pauses, time.monotonic() + REVIEW_EVERY_S
             for outbox in self._outboxes:
                 self._review(outbox)
+
+    def take_troubles(self, troubles: Sequence[Trouble]) -> None:
+        """Stage the monitor's own troubles, such as lost data. Each is told once while it lasts."""
+        current = {(one.site or NO_SITE, f"{_TROUBLE}{one.kind}"): one for one in troubles}
+        if current.keys() == self._troubles:
+            return
+        self._troubles = set(current)
+        for outbox in self._outboxes:
+            for key, entry in list(outbox.entries.items()):
+                if entry.incident.startswith(_TROUBLE) and not (key in current or entry.waiting):
+                    outbox.drop(entry)
+            for (site, name), trouble in current.items():
+                severity: Severity = "warning" if trouble.until_s else "critical"
+                if (site, name) not in outbox.entries and outbox.settings.wants(site, severity):
+                    outbox.add(
+                        site, name, Notice("new", None, trouble.kind, severity, trouble.text)
+                    )
 
     def send(self) -> None:
         """Call this only when all is committed."""

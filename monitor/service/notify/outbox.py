@@ -82,8 +82,10 @@ class ChannelOutbox:
         before = self.entry_of(record)
         if before and before.waiting and event == "still open":
             event = before.waiting.event
-        place = record.site, record.turbine, record.incident
-        self.put(Entry(self._channel.name, *place, time.time(), notice_of(record, event)))
+        self.add(record.site, record.incident, notice_of(record, event))
+
+    def add(self, site: str, incident: str, notice: Notice) -> None:
+        self.put(Entry(self._channel.name, site, notice.turbine, incident, time.time(), notice))
 
     def put(self, entry: Entry) -> None:
         self._store.put(Shelf.NOTICES, entry.key, entry)

@@ -36,4 +36,6 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         return f"NotifySettings(name={self.name!r})"
 
     def wants(self, site: str, severity: Severity) -> bool:
-        return site in (self.sites or (site,)) and self.min_severity in ("warning", severity)
+        """What concerns no one site concerns them all."""
+        is_own = not (site and self.sites) or site in self.sites
+        return is_own and self.min_severity in ("warning", severity)

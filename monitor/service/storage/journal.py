@@ -56,7 +56,25 @@ class Retire(_Step, kw_only=True):
         return site.retire(self.turbine)
 
 
-Step: TypeAlias = Feed | Tick | Accept | Retire
+class Replaced(_Step, kw_only=True):
+    turbine: str
+
+    def apply(self, site: "Site") -> Output:
+        return site.replaced(self.turbine)
+
+
+class PauseUntil(_Step, kw_only=True):
+    # None is the whole site, and 0 ends the pause.
+    turbine: str | None
+    until_us: int
+
+    def apply(self, site: "Site") -> Output:
+        if self.until_us:
+            return site.pause(self.turbine, self.until_us)
+        return site.resume(self.turbine)
+
+
+Step: TypeAlias = Feed | Replaced | PauseUntil | Tick | Accept | Retire
 
 
 class Rerun(NamedTuple):

@@ -22,6 +22,7 @@ from monitor.service.web.pacing import copy_sites, paced
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site
+    from monitor.service.history.logbook import Logbook
 
 _LINES_AT_A_TIME = 1000
 _LABEL_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
@@ -72,7 +73,10 @@ def fleet_metrics(observed: Observed) -> Iterator[str]:
     sites = copy_sites(observed, _copy)
     arrived_s = dict(observed.arrived_s)
     yield from _turbine_families(sites, arrived_s, observed.detection)
-    yield from _incident_families([alert for site in sites for alert in site.incidents])
+    incidents = [alert for site in sites for alert in site.incidents]
+    yield from _incident_families(incidents)
+    if observed.logbook:
+        yield from _work_families(incidents, observed.logbook)
     yield from _family(
         "site_last_arrival_timestamp_seconds",
         "When the site's last accepted sample arrived, by the monitor's clock.",
@@ -121,12 +125,7 @@ def _incident_families(incidents: list[Alert]) -> Iterator[str]:
     # Two incidents of a turbine can share all their labels, and series must be unique.
     onsets_s: dict[str, list[float]] = {}
     for alert in paced(incidents):
-        labels = _labels(
-            site=alert.site,
-            turbine=alert.turbine or WHOLE_SITE,
-            kind=alert.kind,
-            severity=alert.severity,
-        )
+        labels = _incident_labels(alert)
         onsets_s.setdefault(labels, []).append(datetime.fromisoformat(alert.started_at).timestamp())
     yield from _family(
         "incidents_open",
@@ -140,6 +139,36 @@ def _incident_families(incidents: list[Alert]) -> Iterator[str]:
         list(onsets_s),
         np.array([min(onsets) for onsets in onsets_s.values()]),
     )
+
+
+def _work_families(incidents: list[Alert], logbook: "Logbook") -> Iterator[str]:
+    acknowledged = {(one.site, one.incident) for one in logbook.open_incidents() if one.ack}
+    for name, meaning, alerts in [
+        (
+            "incidents_acknowledged",
+            "Open incidents that someone has in hand.",
+            (alert for alert in incidents if (alert.site, alert.incident) in acknowledged),
+        ),
+        (
+            "incidents_paused",
+            "Open incidents of a paused turbine or site.",
+            (alert for alert in incidents if logbook.is_paused(alert.site, alert.turbine)),
+        ),
+    ]:
+        counts = Counter(map(_incident_labels, paced(alerts)))
+        yield from _family(name, meaning, list(counts), np.array(list(counts.values())))
+    pauses = logbook.pauses()
+    yield from _family(
+        "pause_end_timestamp_seconds",
+        "When the pause of a turbine or a site ends, by the monitor's clock.",
+        [_labels(site=pause.site, turbine=pause.turbine or WHOLE_SITE) for pause in pauses],
+        np.array([datetime.fromisoformat(pause.until).timestamp() for pause in pauses]),
+    )
+
+
+def _incident_labels(alert: Alert) -> str:
+    turbine = alert.turbine or WHOLE_SITE
+    return _labels(site=alert.site, turbine=turbine, kind=alert.kind, severity=alert.severity)
 
 
 def _labels(**labels: str) -> str:
