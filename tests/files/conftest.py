@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 
 from monitor.engine.times import rfc3339
@@ -12,6 +13,11 @@ class Read:
     samples: list
     skipped: dict
     reading: str
+    unusable: dict
+    unused: list
+    # Of the first site.
+    rows: np.ndarray
+    labels: dict
 
     def column(self, name):
         return [getattr(sample, name) for sample in self.samples]
@@ -32,6 +38,8 @@ def read(tmp_path):
             (tmp_path / name).write_bytes(each.encode() if isinstance(each, str) else each)
         with read_history([tmp_path / name for name in files], FileSettings(**settings)) as history:
             skipped = {each.reason: [line for _, line in each.places] for each in history.skipped}
-            return Read(list(history.samples()), skipped, "\n".join(history.reading()))
+            [(block, _)] = history.blocks(history.sites[0], history.row_count)
+            told = "\n".join(history.reading()), history.unusable, history.unused()
+            return Read(list(history.samples()), skipped, *told, block.rows, block.labels)
 
     return read

@@ -58,11 +58,13 @@ def read_values(
     A bad speed or main angle rules its row out. Any other input is then merely unknown.
     """
     inputs = [one for one in INPUTS if one.key in choice.roles]
-    mark = settings.decimal or values.find_decimal_mark(database, [one.key for one in inputs])
+    roles = [one.key for one in inputs]
+    mark = settings.decimal or values.find_decimal_mark(database, roles)
+    odd = values.find_odd_roles(database, roles, mark)
     # SQL for each test, and for what to say of a row that fails it.
     problems, lesser = {}, {}
     if choice.is_wide:
-        own = [one.key for one in inputs if one.key != "temperature"]
+        own = [role for role in roles if role != "temperature"]
         problems[" AND ".join(f"{role} IS NULL" for role in own)] = "'no values for a turbine'"
     if "quality" in choice.roles:
         problems[f"NOT {is_good_sql('quality', settings)}"] = "'bad quality: ' || quality"
@@ -75,8 +77,12 @@ def read_values(
         value = f"{role}_written * {by_turbine(factors)} + {by_turbine(offsets)}"
         if role == "direction" and settings.direction_unit == "signed_degrees":
             value += f" + if({value} >= {LOWEST_SIGNED_DEG} AND {value} < 0, 360, 0)"
-        written.append(f"{values.written_sql(role, mark)} AS {role}_written")
-        scaled.append(f"coalesce({value}, {values.worded_sql(role, mark)}) AS {role}_value")
+        number = values.plain_sql(role, mark)
+        if role in odd:
+            number = values.written_sql(role, mark)
+            value = f"coalesce({value}, {values.worded_sql(role, mark)})"
+        written.append(f"{number} AS {role}_written")
+        scaled.append(f"{value} AS {role}_value")
 
         is_code = values.is_among(settings.missing_values, role, f"{role}_written")
         if role in ("speed", "direction"):

@@ -36,6 +36,10 @@ class Column:
         return meaning(f"{self.name} {self.description}".strip())
 
     @property
+    def label(self) -> str:
+        return self.meaning.label if self.meaning else ""
+
+    @property
     def is_index(self) -> bool:
         """Whether it is a data frame's index that was saved without a name."""
         return self.name == "__index_level_0__" or (self.number, self.name) == (1, "")

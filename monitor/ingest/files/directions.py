@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.errors import UserError
+from monitor.ingest.files.candidates import Candidates, roles_in_history
 from monitor.ingest.files.cells import load_cells, read_values
-from monitor.ingest.files.choice import Choice, Sensors, candidates, roles_in_history
+from monitor.ingest.files.choice import Choice, Sensors
 from monitor.ingest.files.columns import Column, only
 from monitor.ingest.files.database import Database
-from monitor.ingest.files.parsing import describe_values, find_measures
+from monitor.ingest.files.describing import describe_values
+from monitor.ingest.files.parsing import find_measures
 from monitor.ingest.files.plausibility import check_values
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.skipped import count_skipped
@@ -83,7 +85,7 @@ def _all_of(table: Table) -> dict[str, Column]:
 def _choose_columns(
     columns: list[Column], settings: FileSettings, with_speed: bool
 ) -> dict[str, Column]:
-    found = candidates(columns, {}, settings)
+    found = Candidates(columns, {}, settings).long
     # Data frames are often saved with their row numbers, in a column without a name.
     titled = [column for column in columns if column.name and not column.is_index]
     if len(titled) == 1 and not any(found.values()):

@@ -20,7 +20,7 @@ from monitor.engine.inputs import INPUTS
 from monitor.engine.samples import Sample, SampleBlock, Signal, Table, blank_rows
 from monitor.errors import UserError
 from monitor.ingest.files import tables
-from monitor.ingest.files.choice import roles_in_history
+from monitor.ingest.files.candidates import roles_in_history
 from monitor.ingest.files.columns import NoDataError
 from monitor.ingest.files.database import Database, scratch_database, scratch_folder
 from monitor.ingest.files.dates import AmbiguousDatesError

@@ -123,7 +123,8 @@ def _one_spelling(
             """).fetchall()
         )
     first: dict[tuple[str, str], tuple[str, str]] = {}
-    spelled, sentences = {}, {}
+    spelled = {}
+    sentences: dict[str, None] = {}
     for site, turbine in pairs:
         key = site.lower(), turbine.lower()
         common = first.setdefault(key, (sites[key[0]], turbine))

@@ -13,19 +13,15 @@ from monitor.errors import UserError
 from monitor.ingest.files import plausibility, tags, times, zones
 from monitor.ingest.files.cells import Measures, load_cells, read_values
 from monitor.ingest.files.choice import Choice, Sensors, choose
-from monitor.ingest.files.columns import Column, flagged, only, quoted
+from monitor.ingest.files.columns import Column, flagged, only
 from monitor.ingest.files.database import Database
+from monitor.ingest.files.describing import describe_names, describe_unread, describe_values
 from monitor.ingest.files.keys import find_keys
 from monitor.ingest.files.settings import DateOrder, FileSettings
 from monitor.ingest.files.stated import Stated
 from monitor.ingest.files.tables import Table
 from monitor.ingest.files.values import find_measure
-from monitor.ingest.vocabulary.angles import ANGLES
-from monitor.ingest.vocabulary.columns import USUAL, WEAK, role_in
-from monitor.ingest.vocabulary.names import DEFAULT_SITE
 from monitor.ingest.vocabulary.zones import parse_zone
-
-_MOST_UNREAD_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -75,12 +71,9 @@ def parse_file(database: Database, table: Table, settings: FileSettings) -> Pars
         loaded = load_rows(database, table, choice, measures, settings)
     doubts = plausibility.check_values(database, choice, measures, settings)
 
-    reading = [table.form, loaded.time_phrase, *_describe_names(choice, table.stated, settings)]
+    reading = [table.form, loaded.time_phrase, *describe_names(choice, table.stated, settings)]
     reading += [*loaded.notes, *describe_values(choice, measures), *choice.notes, *doubts]
-    if "power" not in choice.roles and not choice.is_mast:
-        reading.append("no power, so a stopped turbine is judged like any other (--power-column)")
-    if unread := _unread(columns, choice):
-        reading.append(f"not read: {quoted(unread, most=_MOST_UNREAD_SHOWN)}")
+    reading += describe_unread(columns, choice)
     return ParsedFile(table.source.path, reading, choice, table.stated, loaded.date_order)
 
 
@@ -149,55 +142,3 @@ def load_rows(
     if "tag" in keys:
         notes += tags.hold_values(database, choice)
     return Loaded(", ".join(phrases), notes, time.order)
-
-
-def _describe_names(choice: Choice, stated: Stated, settings: FileSettings) -> list[str]:
-    keys = choice.keys
-    phrases = [f"{r}: column {keys[r].name!r}" for r in ("site", "turbine") if r in keys]
-    if "tag" in keys:
-        phrases.append(f"a row for each tag: {keys['tag'].name!r} and {keys['value'].name!r}")
-    if "site" not in keys:
-        phrases.append(f"site: {settings.site or stated.site or DEFAULT_SITE!r} (--site)")
-    if choice.is_mast:
-        phrases.append(f"a mast or lidar, whose {len(choice.turbines)} turbines are")
-        phrases += [
-            f"  {name}: {', '.join(column.name for column in own.columns.values())}"
-            for name, own in choice.turbines.items()
-        ]
-    elif choice.is_wide:
-        phrases.append(f"wide, with columns for {len(choice.turbines)} turbines")
-    elif "turbine" not in keys:
-        origin = "from the header" if stated.turbine else "from the file's name"
-        phrases.append(
-            f"turbine: {repr(settings.turbine) if settings.turbine else origin} (--turbine)"
-        )
-    signals = dict.fromkeys("+".join(own.parts) for own in choice.turbines.values() if own.parts)
-    if list(signals) != ["direction"]:
-        phrases.append(f"signal: {' or '.join(signals)}")
-    return phrases
-
-
-def describe_values(choice: Choice, measures: Measures) -> list[str]:
-    phrases = []
-    for role in choice.roles:
-        names = quoted(list(dict.fromkeys(choice.columns(role).values())), most=1)
-        units = " or ".join(dict.fromkeys(map(str, measures.get(role, {}).values())))
-        phrases.append(f"{role.replace('_', ' ')}: column {names}" + (units and f", in {units}"))
-    return phrases
-
-
-def _unread(columns: list[Column], choice: Choice) -> list[Column]:
-    """Columns that look like wind data, or like an input of which none was read."""
-    used = {*choice.keys.values(), *(c for r in choice.roles for c in choice.columns(r).values())}
-    wind = {"speed", *ANGLES}
-    wanted = wind | ({"power", "temperature", "direction_std"} - set(choice.roles))
-
-    def looks_wanted(column: Column) -> bool:
-        own = column.meaning
-        if role_in("clock", column.name):
-            return False
-        if own and (own.rank == USUAL or not own.label or (own.rank < WEAK and own.role in wind)):
-            return own.role in wanted and own.unlike != "statistic"
-        return "wind" in column.name.casefold().replace("winding", "") and not (own and own.unlike)
-
-    return [column for column in columns if column not in used and looks_wanted(column)]

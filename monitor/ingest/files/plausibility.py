@@ -21,6 +21,7 @@ from monitor.ingest.vocabulary.columns import VAGUE, role_in, unlike_an_input
 
 _FIELDS = {one.key: one.field for one in INPUTS}
 _FEWEST_VALUES = 10
+_ROWS_LOOKED_AT = 200_000
 # No site's median wind, and no turbine's power, comes near these.
 _MOST_MEDIAN_MPS = 40
 _MOST_KW = 50_000
@@ -50,13 +51,15 @@ class _Values:
 
 
 def _values(database: Database, role: str) -> _Values:
+    [(rows,)] = database.sql("SELECT count(*) FROM parsed").fetchall()
     [row] = database.sql(f"""
         SELECT count(*), approx_count_distinct(x), max(time_us) - min(time_us),
-            approx_quantile(x, 0.02), approx_quantile(x, 0.5), approx_quantile(x, 0.98),
+            quantile(x, 0.02), quantile(x, 0.5), quantile(x, 0.98),
             max(abs(x)) FILTER (x BETWEEN -180 AND 360), avg((x BETWEEN -360 AND -1)::INT),
             avg((x = round(x))::INT), avg((cos(radians(x)) > 0.707)::INT),
             avg((sin(radians(x)) < 0)::INT)
-        FROM (SELECT {_FIELDS[role]} AS x, time_us FROM parsed WHERE problem IS NULL)
+        FROM (SELECT {_FIELDS[role]} AS x, time_us FROM parsed
+            WHERE problem IS NULL AND hash(line) % {rows // _ROWS_LOOKED_AT + 1} = 0)
         WHERE abs(x) < 1e12 AND x <> 0""").fetchall()
     return _Values(*(each or 0 for each in row))
 
@@ -94,7 +97,7 @@ def _renamed(choice: Choice, old: str, new: str, why: str) -> Choice:
         columns = {new if role == old else role: column for role, column in own.columns.items()}
         turbines[name] = Sensors(columns, main_angle(columns)[1])
     what = "a direction from north" if new == "direction" else "relative to the nacelle"
-    note = f"{_name(choice, old)} {why}, so it is {what} ({flag(old)})"
+    note = f"{choice.quoted(old)} {why}, so it is {what} ({flag(old)})"
     return replace(choice, turbines=turbines, notes=[*choice.notes, note])
 
 
@@ -119,7 +122,7 @@ def check_values(
 ) -> list[str]:
     """Stop where a speed or direction is plainly something else. Returns lesser doubts."""
     if "speed" in measures and "speed" not in settings.scale:
-        speed, name = _values(database, "speed"), _name(choice, "speed")
+        speed, name = _values(database, "speed"), choice.quoted("speed")
         if speed.vary and speed.median > _MOST_MEDIAN_MPS:
             raise UserError(
                 f"half of {name} is above {speed.median:.0f} m/s, which is no wind speed. Give "
@@ -137,14 +140,14 @@ def check_values(
     doubts = []
     if "temperature" in choice.roles and _values(database, "temperature").median > _MOST_MEDIAN_C:
         doubts.append(
-            f"{_name(choice, 'temperature')} is too warm for air in °C; give --temperature-unit F "
+            f"{choice.quoted('temperature')} is too warm for air in °C; give --temperature-unit F "
             "or another --temperature-column"
         )
     if "vane" in choice.roles:
         vane = _values(database, "vane")
         if vane.vary and vane.ahead < 0.5:
             doubts.append(
-                f"{_name(choice, 'vane')} is mostly over 45° from the nacelle's axis; if it is "
+                f"{choice.quoted('vane')} is mostly over 45° from the nacelle's axis; if it is "
                 "measured from north, name it with --direction-column"
             )
     return doubts
@@ -153,7 +156,7 @@ def check_values(
 def _check_direction(
     found: _Values, choice: Choice, is_stated: bool, settings: FileSettings
 ) -> None:
-    name, column = _name(choice, "direction"), next(iter(choice.columns("direction").values()))
+    name, column = choice.quoted("direction"), next(iter(choice.columns("direction").values()))
     if found.count >= 3 and not is_stated and 0 < found.largest <= 6.3 and found.whole < 0.5:
         raise UserError(
             f"no value of {name} is above 2π, so it may be in radians; "
@@ -231,7 +234,3 @@ def find_turbine_column(
         f"is known to name turbines. Give {choices or '--turbine-column'}; or, to keep only the "
         f"first row of each time, --turbine NAME. Its columns are {quoted(table.columns)}"
     )
-
-
-def _name(choice: Choice, role: str) -> str:
-    return quoted(list(dict.fromkeys(choice.columns(role).values())), most=1)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from monitor.engine.limits import MAX_SPEED_MPS
 from monitor.errors import UserError
-from monitor.ingest.files.choice import Choice, Sensors, roles_in_history
+from monitor.ingest.files.candidates import roles_in_history
+from monitor.ingest.files.choice import Choice, Sensors
 from monitor.ingest.files.columns import Column, NoDataError, best, listing, quoted
 from monitor.ingest.files.database import Database
 from monitor.ingest.files.keys import find_keys

@@ -97,13 +97,25 @@ def find_decimal_mark(database: Database, roles: Sequence[str]) -> DecimalMark:
     return "point"
 
 
-def written_sql(role: str, mark: DecimalMark) -> str:
-    """SQL for a cell's number as written: NaN if the cell is empty, NULL if it is no number."""
-    plain = f"TRY_CAST({role} AS DOUBLE)"
+def find_odd_roles(database: Database, roles: Sequence[str], mark: DecimalMark) -> set[str]:
+    """Those with cells that are no plain numbers. Only they need the slow readings."""
+    tests = ", ".join(f"bool_or({plain_sql(role, mark)} IS NULL)" for role in roles)
+    [found] = database.sql(f"SELECT {tests} FROM cells").fetchall()
+    return {role for role, is_odd in zip(roles, found, strict=True) if is_odd}
+
+
+def plain_sql(role: str, mark: DecimalMark) -> str:
+    """SQL for a plain number: NaN if the cell is empty, and NULL if it holds anything else."""
+    text = role
     if mark == "comma":
-        plain = "NULL" if role == "power" else f"TRY_CAST(replace({role}, ',', '.') AS DOUBLE)"
-    # coalesce tries the dearer reading only where the cheaper ones fail.
-    return f"coalesce({plain}, if({role} IS NULL, {NAN}, NULL), {_number_sql(role, role, mark)})"
+        # In a power, a point may group thousands.
+        text = f"translate({role}, ',.', '.!')" if role == "power" else f"replace({role}, ',', '.')"
+    return f"if({role} IS NULL, {NAN}, TRY_CAST({text} AS DOUBLE))"
+
+
+def written_sql(role: str, mark: DecimalMark) -> str:
+    """As `plain_sql`, and for numbers such as "1,234.5" or "(3)"."""
+    return f"coalesce({plain_sql(role, mark)}, {_number_sql(role, role, mark)})"
 
 
 def worded_sql(role: str, mark: DecimalMark) -> str:

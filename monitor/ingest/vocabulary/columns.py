@@ -21,6 +21,7 @@ MAX_NAME_LENGTH = 200
 
 _TABLE = tomllib.loads(Path(__file__).with_name("column_names.toml").read_text("utf-8"))
 _WORDS = {kind: re.compile("|".join(each)) for kind, each in _TABLE.pop("words").items()}
+_SECOND_CHOICES = _TABLE.pop("second_choices")
 _NAMES = {
     section: [
         (role, rank, re.compile("|".join(ranks[word])))
@@ -35,6 +36,8 @@ _MOST_WORDS_IN_A_RUN = 8
 _WORD = re.compile(r"\d+|[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿ]+|[^\W\d_]")
 _BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
 _HEIGHT = re.compile(r"(?<![\d.])(\d{1,3}(?:[.,]\d+)?) ?([mM]|ft)(?![a-z/])")
+_LONE_LETTER = re.compile(r"(?![Ww])[A-Za-z][\W_]")
+_AT = re.compile(r"(?<![A-Za-z])(at|@)(?=[ _]?\d)")
 _CLOCK_WORDS = re.compile(r"^(utc|local)|((utc|gmt)\d*|local|unix|iso|start|end|ms|s){1,3}$")
 _GAPS = " _.:;/\\|,-()[]\0"
 
@@ -50,7 +53,7 @@ class Meaning(NamedTuple):
     height_m: float | None = None
     # As written, and not necessarily known.
     unit: str = ""
-    is_vector: bool = False
+    is_second_choice: bool = False
     # "statistic" or "other", if the column holds something else than the input itself.
     unlike: str = ""
 
@@ -114,30 +117,35 @@ def meaning(name: str) -> Meaning | None:
     if is_foreign and rank >= (WEAK if role == "speed" else VAGUE):
         return None
 
+    rest = _AT.sub(lambda match: "\0" * len(match[0]), rest)
     label = " ".join(filter(None, (piece.strip(_GAPS) for piece in re.split(r"[\0(\[]", rest))))
-    height_m = height_in(label)
+    height_m = height_in(name)
     if role == "vane" and rank == VAGUE and height_m is not None:
         role = "direction"
     unlike = next((kind for kind in ("other", "statistic", "spread") if kind in kinds), "")
     if unlike == "spread" and role in ("direction", "vane"):
         role, rank, unlike = "direction_std", rank + (role == "vane"), ""
-    is_plain = not rest[:start].strip(_GAPS) and not _HEIGHT.sub("", label).strip("0123456789 _")
+    is_plain = not rest[:start].strip(_GAPS) and not _HEIGHT.sub("", label).strip("0123456789 _+")
     unlike = unlike.replace("spread", "statistic")
-    return Meaning(role, rank, label, is_plain, height_m, note or unit, "vector" in kinds, unlike)
+    is_second = role in _SECOND_CHOICES and bool(re.search(_SECOND_CHOICES[role], compact(name)))
+    return Meaning(role, rank, label, is_plain, height_m, note or unit, is_second, unlike)
 
 
 def unlike_an_input(text: str) -> bool:
     """Whether the text holds a word such as "Std" or "Vertical"."""
-    return not _take_words(text, len(text), "speed")[1] <= {"mean", "vector"}
+    return not _take_words(text, len(text), "speed")[1] <= {"mean"}
 
 
 def _find_input(name: str) -> tuple[str, int, int, int] | None:
     """The role, rank and place of the run of words that names an input best."""
     found = []
     for start, end in _runs(name):
-        if named := role_in("inputs", name[start:end]):
+        # In `80m_N_dir`, the N is a boom and no part of "Ndir".
+        if not _LONE_LETTER.match(name, start, end) and (
+            named := role_in("inputs", name[start:end])
+        ):
             # `WS01_wd` is a direction.
-            stands_out = end - start > 2 or not name[end:][:1].isalnum()
+            stands_out = not name[end:][:1].isdigit()
             merit = named[1] < WEAK, stands_out, -named[1], end - start
             found.append((merit, (*named, start, end)))
     return max(found, key=lambda each: each[0])[1] if found else None
@@ -173,18 +181,14 @@ def _unit(quantity: str, text: str) -> str | None:
 def _take_notes(rest: str, input_start: int) -> tuple[str, str]:
     """Blank out the brackets, but for those that name a sensor. Returns the unit among them."""
     unit = ""
-    has_label = bool(_BRACKETS.sub("", rest).strip(_GAPS))
+    label = _BRACKETS.sub("", rest).strip(_GAPS)
     for match in _BRACKETS.finditer(rest):
         note = match[0][1:-1].replace("\0", "").strip(" ,;").rstrip(".")
-        # Vestas numbers its columns, as in `WTG01_Ambient WindSpeed Avg. (3)`.
-        is_label = re.fullmatch(r"\d+", note) and not has_label
-        if (
-            is_label
-            or _HEIGHT.search(note)
-            or re.fullmatch(r"(?!x\d|ms-1)[A-Za-z]+[ _-]?\d+", note)
-        ):
-            continue
-        if note.strip("- ") and not note.isdigit():
+        if _HEIGHT.search(note) or re.fullmatch(r"(?!x\d|ms-1)([A-Za-z]+[ _-]?)?\d+", note):
+            # Beside a turbine's name, it is a remark: `WTG01_Ambient WindSpeed Avg. (3)`.
+            if not re.search(r"[^\W\d].*\d", label):
+                continue
+        elif note.strip("- "):
             if match.end() <= input_start:
                 continue
             unit = unit or note
