@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint compiled
 
 demo: .venv/.demo
 	$(BIN)/vanewatch demo $(ARGS)
 
-test: .venv/.test
-	$(BIN)/python -m pytest $(ARGS)
+test: compiled
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+quick: compiled
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow" $(ARGS)
+
+# Fills numba's cache once, or each of pytest's workers would compile the engine for itself.
+compiled: .venv/.test
+	$(BIN)/python -c "from monitor.engine.site import warm_up; warm_up()"
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

@@ -109,6 +109,7 @@ def test_the_levels_that_vary_are_the_site_and_the_turbine():
         ({"ws": 8.4, "wd": 2315}, "`scale`"),
         ({"ws": 8.4, "wd": 231, "time": "01/02/2026"}, "`time_format`"),
         (b"\xff", "neither JSON"),
+        ({"\ud800": [{"ws": 7, "wd": 5}]}, "is the `speed`"),
     ],
 )
 def test_it_says_what_it_cannot_guess(payload, words):

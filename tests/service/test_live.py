@@ -99,14 +99,22 @@ def test_every_output_topic_and_the_status_command(tmp_path, broker):
     assert states["T02"][0]["summary"] in table
 
 
-def test_the_published_methods_are_one_setting(tmp_path, broker):
+@pytest.mark.parametrize("mode", ["published", "neighbours"])
+def test_only_as_published_is_a_turn_of_the_wind_an_outlier(tmp_path, broker, mode):
+    farm = make_farm(days=6)
+    farm.direction_deg[farm.at(5)] += 170
+    # One turbine alone is an outlier in both modes, and shows that the turn has been judged.
+    farm.direction_deg[farm.at(5) + 72, 0] += 170
+    turn, spike = (rfc3339(int(farm.time_us[farm.at(5) + step, 0])) for step in (0, 72))
     outliers = broker.listen("vanewatch/outliers/#")
-    with Running(tmp_path, broker, env={"VANEWATCH_DETECTION__MODE": "published"}):
-        farm = make_farm(turbines=1, days=5)
-        farm.direction_deg[farm.at(4)] += 170
+
+    def flagged():
+        return {json.loads(one.payload)["time"] for one in list(outliers)}
+
+    with Running(tmp_path, broker, env={"VANEWATCH_DETECTION__MODE": mode}):
         broker.publish(messages(farm.samples()))
-        thrown = rfc3339(int(farm.time_us[farm.at(4), 0]))
-        wait_until(lambda: any(json.loads(one.payload)["time"] == thrown for one in outliers))
+        wait_until(lambda: spike in flagged())
+    assert (turn in flagged()) == (mode == "published")
 
 
 def test_a_burst_is_not_dropped_by_an_untuned_mosquitto(tmp_path):

@@ -42,6 +42,9 @@ def assemble(
                 "check the source's `direction_unit`, `scale` and `missing_values`"
             )
             out.rejected.append(Rejection(Reason.OUT_OF_RANGE, detail))
+    extras: tuple[float, ...] = ()
+    if not values.keys().isdisjoint(_EXTRA_KEYS):
+        extras = given_extras([_known(values.get(key)) for key in _EXTRA_KEYS])
     kind = Blank if speed_mps is None or angle_deg is None else Sample
     out.samples.append(
         kind(
@@ -54,7 +57,7 @@ def assemble(
             _known(values.get("power")),
             signal,
             stamp.timed,
-            extras=given_extras([_known(values.get(key)) for key in _EXTRA_KEYS]),
+            extras=extras,
         )
     )
 

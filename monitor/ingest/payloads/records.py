@@ -1,6 +1,7 @@
 """Payloads in which each item is a whole sample, the default payload among them."""
 
 import math
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -10,8 +11,8 @@ from monitor.engine.inputs import EXTRAS, INPUTS
 from monitor.engine.samples import Sample, Signal, given_extras
 from monitor.ingest.payloads.assembly import Stamp, assemble
 from monitor.ingest.payloads.clock import END_US, EPOCH, MICROSECOND
-from monitor.ingest.payloads.decoded import Decoded, Unusable
-from monitor.ingest.payloads.json_payload import ABSENT, lookup, missing_field
+from monitor.ingest.payloads.decoded import MAX_ITEMS, Decoded, Unusable
+from monitor.ingest.payloads.json_payload import ABSENT, Enclosed, lookup, missing_field
 from monitor.ingest.payloads.reader import Address, Reader
 from monitor.ingest.payloads.settings import NONE, SourceSettings
 from monitor.ingest.payloads.values import is_calm
@@ -20,6 +21,7 @@ from monitor.ingest.vocabulary.angles import ANGLES, main_angle
 # A field by which an item says which angle is its main one: "nacelle", "vane" or "none".
 MAIN_ANGLE_FIELD = "main_angle"
 
+_DIRECTION = main_angle(["direction"])
 _NUMBERS = frozenset({float, int})
 _from_iso = datetime.fromisoformat
 
@@ -36,6 +38,7 @@ class RecordReader(Reader):
             if getattr(fields, one.key) != NONE and one.name not in named.values()
         }
         self._paths = usual | named
+        self._heads = [(key, path, path.partition(".")[0]) for key, path in self._paths.items()]
         # None where the source names no angle. Then the fields of each item decide.
         self._main = None
         if fields.direction == NONE or any(key in named for key in ANGLES):
@@ -59,17 +62,20 @@ class RecordReader(Reader):
     def read(
         self, address: Address, payload: bytes, received_us: int, retained: bool, out: Decoded
     ) -> None:
-        items = self._items(self._parse(payload, out), out)
-        if self._is_flat and not retained and self._read_plain(items, address, out):
+        document = self._parse(payload, out)
+        if self._is_flat and not retained and self._read_plain(document, address, out):
             return
-        for item in items:
+        for item in self._items(document, out):
             try:
                 self._read_item(item, address, received_us, retained, out)
             except Unusable as unusable:
                 out.rejected.append(unusable.rejection)
 
-    def _read_plain(self, items: list[Any], address: Address, out: Decoded) -> bool:
+    def _read_plain(self, document: Any, address: Address, out: Decoded) -> bool:
         """The hot path: what `_read_item` gives, if all are plain numbers with RFC 3339 times."""
+        items = document if type(document) is list else (document,)
+        if len(items) > MAX_ITEMS:
+            return False
         site, turbine, _ = address
         time_key, speed_key, angle_key, power_key = self._keys
         to_mps, to_deg, to_kw = self._factors
@@ -113,9 +119,7 @@ class RecordReader(Reader):
     def _read_item(
         self, item: Any, address: Address, received_us: int, retained: bool, out: Decoded
     ) -> None:
-        raw = {
-            key: v for key, path in self._paths.items() if (v := lookup(item, path)) is not ABSENT
-        }
+        raw = self._raw_values(item)
         main = self._main or _main_angle_of(item, raw)
         needed = ("speed", *main[1])
         if raw.keys().isdisjoint(needed):
@@ -131,6 +135,18 @@ class RecordReader(Reader):
             self.clock.check_retained(time_us if timed else None, received_us)
         values = self._values_of(item, raw, needed, out)
         assemble(Stamp(site, turbine, time_us, timed), values, main, out)
+
+    def _raw_values(self, item: Any) -> dict[str, Any]:
+        """Most inputs are absent, which their paths' first keys show sooner than a lookup."""
+        paths: Iterable[tuple[str, str]] = self._paths.items()
+        own, around = (item.item, item.envelope) if type(item) is Enclosed else (item, {})
+        if type(own) is dict and type(around) is dict:
+            paths = [
+                (key, path)
+                for key, path, head in self._heads
+                if head in own or head in around or path in own or path in around
+            ]
+        return {key: raw for key, path in paths if (raw := lookup(item, path)) is not ABSENT}
 
     def _values_of(
         self, item: Any, raw: dict[str, Any], needed: tuple[str, ...], out: Decoded
@@ -163,6 +179,8 @@ class RecordReader(Reader):
 
 def _main_angle_of(item: Any, raw: dict[str, Any]) -> tuple[Signal, tuple[str, ...]]:
     stated = lookup(item, MAIN_ANGLE_FIELD)
+    if stated is ABSENT and "direction" in raw:
+        return _DIRECTION
     if stated == NONE or (stated in ANGLES and stated in raw):
         return main_angle([stated])
     return main_angle([key for key in ANGLES if key in raw] or ["direction"])

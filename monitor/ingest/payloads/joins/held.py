@@ -72,11 +72,12 @@ class Held(Entry):
             last = self.readings.get(quantity)
             if last and (last.time_us <= time_us or not (timed and last.timed)):
                 values[quantity] = last.value
-            elif (span := self._span_at(quantity, time_us)) or (
-                last
-                and (span := self._next_after(quantity, time_us)).from_us <= time_us + max_age_us
-            ):
+            elif span := self._span_at(quantity, time_us):
                 values[quantity] = span.value
+            elif last:
+                following = self._next_after(quantity, time_us)
+                if following.from_us <= time_us + max_age_us:
+                    values[quantity] = following.value
         return values
 
     def release(self, origin: str) -> None:

@@ -101,12 +101,13 @@ class OnChangeJoin(Join):
 
     def _close(self, key: str, held: Held, scan: dict[str, Reading], out: Decoded) -> None:
         last = max(scan.values(), key=attrgetter("time_us"))
-        changed = {quantity: reading.value for quantity, reading in scan.items()}
+        values = {quantity: reading.value for quantity, reading in scan.items()}
         scan.clear()
         doubted = self._move_present(held, last) if scan is held.present else set()
         if doubted.isdisjoint(self.needed):
-            values = self._values(held, last.time_us, last.timed, doubted)
-            self.emit(key, last.time_us, last.timed, values | changed, out)
+            if len(values) < len(self.tags):
+                values = self._values(held, last.time_us, last.timed, doubted) | values
+            self.emit(key, last.time_us, last.timed, values, out)
 
     def _move_present(self, held: Held, last: Reading) -> set[str]:
         """Note the time of the present's newest scan, and return the quantities still in doubt."""

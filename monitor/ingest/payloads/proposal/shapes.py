@@ -18,6 +18,7 @@ Table = dict[str, Any]
 # One item's values by their paths.
 Row = dict[str, Any]
 
+_MOST_ARRAYS = 10
 _MOST_ITEMS = 200
 _MOST_PATHS = 500
 _NAMES_SHOWN = 12
@@ -35,7 +36,8 @@ def guess(messages: list[tuple[str, bytes]]) -> tuple[Table, list[str]]:
     table: Table = {"format": kind} if kind != "json" else {}
     failure = None
     # The arrays first: around a batch, an object has little of its own.
-    for path in dict.fromkeys([*(at for _, each in documents for at in _arrays(each)), None]):
+    arrays = _distinct(path for _, document in documents for path in _arrays(document))
+    for path in [*arrays[:_MOST_ARRAYS], None]:
         rows = [
             (topic, _row(item))
             for topic, document in documents
@@ -95,7 +97,7 @@ def _locate(rows: list[tuple[str, Row]], fields: Table) -> tuple[Table, list[tup
     taken = set(fields.values())
     for path in _distinct(path for _, row in kept for path in row if path not in taken):
         name = path.rpartition(".")[2]
-        role, rank = role_in("keys", name) or (_KEYS.get(name.lower()), WEAK)
+        role, rank = role_in("keys", name) or (_KEYS.get(name.lower(), ""), WEAK)
         is_everywhere = all(path in row for _, row in kept)
         is_key = role in ("site", "turbine", "time", "quality") and is_everywhere
         if is_key and path not in table.get("only", ()) and (name != "name" or "." in path):
@@ -126,7 +128,7 @@ def _only(kept: list[tuple[str, Row]]) -> Table:
     """Telegraf names its measurements, and sends them all to the same topics."""
     name = kept[0][1].get("name")
     is_measurement = type(name) is str and any(path.startswith("fields.") for path in kept[0][1])
-    is_one = all(row.get("name") == name for _, row in kept)
+    is_one = str(name).isprintable() and all(row.get("name") == name for _, row in kept)
     return {"only": {"name": name}} if is_measurement and is_one else {}
 
 

@@ -116,4 +116,4 @@ def _toml(table: Table) -> Iterator[str]:
         )
         for name, text in entries.items():
             remark = "  # the messages name none" if name == "turbine" else ""
-            yield f"{name} = {json.dumps(text, ensure_ascii=not text.isprintable())}{remark}"
+            yield f"{name} = {json.dumps(text, ensure_ascii=False)}{remark}"
