@@ -222,6 +222,7 @@ SOURCES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", MESSAGES)
 @given(data=st.data())
 def test_no_message_makes_it_raise_and_a_restart_changes_nothing(shape, data):

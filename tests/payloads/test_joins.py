@@ -285,6 +285,7 @@ def test_waiting_tags_outlast_new_settings_unless_their_meaning_changes(change, 
     assert (len(listener.samples), len(listener.stored)) == (samples, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reporting", REPORTING)
 @pytest.mark.parametrize("order", list(permutations(TAGS)))
 def test_messages_that_a_broker_sends_again_change_no_sample(order, reporting):

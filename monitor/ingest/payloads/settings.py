@@ -9,7 +9,6 @@ from msgspec import Meta, Struct, defstruct, field
 
 from monitor.engine.inputs import INPUTS
 from monitor.ingest.payloads import patterns
-from monitor.ingest.vocabulary.angles import ANGLES
 from monitor.ingest.vocabulary.names import DEFAULT_SITE, name_problem
 from monitor.ingest.vocabulary.units import AngleUnit, PowerUnit, SpeedUnit, TemperatureUnit
 from monitor.ingest.vocabulary.words import MISSING_CODES
@@ -153,7 +152,8 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         return bool(fields.tag or fields.value or self.reporting) or self.format == "opcua"
 
     def _check_tags(self, tags: Tags) -> None:
-        if "speed" not in tags.named or tags.named.keys().isdisjoint(ANGLES):
+        has_angle = any(one.key in tags.named for one in INPUTS if one.quantity == "angle")
+        if "speed" not in tags.named or not has_angle:
             raise ValueError("set tags.speed, and tags.direction, tags.nacelle or tags.vane")
         if "tag" not in patterns.captures(tags.pattern):
             raise ValueError("tags.pattern must capture {tag}")
