@@ -1,29 +1,35 @@
 """Kill the monitor again and again under load, and account for every sample and alert.
 
-    python -m benchmarks.soak [--messages N] [--kills N]
+    python -m benchmarks.soak [--samples N] [--kills N]
 
 Ten made-up sites, each with an offset and a stuck vane in every month, go through a real Mosquitto
-at QoS 1, one sample a message. The truth is what the engine alone makes of the same samples.
+at QoS 1. They upload in different ways: at once, in batches, after outages, and late at random. The
+truth is what the engine alone makes of the same samples in time order.
 """
 
 import argparse
-import json
 import random
 import sys
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
 import psutil
 
+from benchmarks.forked import Forked
 from monitor.engine.samples import Sample
+from monitor.engine.times import DAY_US, HOUR_US
 from monitor.service.status import read_status
+from monitor.service.storage.store import FILE_NAME
 from tests.broker import NO_DROPS, Mosquitto
 from tests.farm import make_farm
-from tests.service.plant import catch_up, distinct_alerts, expected_alerts, in_time_order, messages
+from tests.service import arrivals
+from tests.service.arrivals import Upload
+from tests.service.plant import catch_up, distinct_alerts, expected_alerts
 from tests.service.running import Running
 
 SITES, TURBINES, SAMPLES_PER_DAY = 10, 5, 144
@@ -33,53 +39,71 @@ FLAT_WITHIN = 1.1
 DOUBLE_KILL_SHARE = 0.2
 
 
-def make_samples(count: int) -> list[Sample]:
-    days = count // (SITES * TURBINES * SAMPLES_PER_DAY) + 1
-    plants = []
-    for seed in range(SITES):
-        farm = make_farm(TURBINES, days, seed=seed, site=f"site{seed}")
-        for month, day in enumerate(range(6 + seed, days, 30)):
-            turned, stuck = month % TURBINES, (month + 2) % TURBINES
-            farm.direction_deg[farm.at(day) : farm.at(day + 4), turned] += 50
-            farm.direction_deg[farm.at(day + 12) : farm.at(day + 13), stuck] = 123.0
-        plants.append(farm.samples())
-    return in_time_order(*plants)[:count]
+def make_site(seed: int, days: int) -> list[Sample]:
+    farm = make_farm(TURBINES, days, seed=seed, site=f"site{seed}")
+    for month, day in enumerate(range(6 + seed, days, 30)):
+        turned, stuck = month % TURBINES, (month + 2) % TURBINES
+        farm.direction_deg[farm.at(day) : farm.at(day + 4), turned] += 50
+        farm.direction_deg[farm.at(day + 12) : farm.at(day + 13), stuck] = 123.0
+    return farm.samples()
+
+
+def make_uploads(seed: int, samples: list[Sample]) -> list[Upload]:
+    # Each outage hides the start of an offset.
+    outages_us = range(samples[0].time_us + (5 + seed) * DAY_US, samples[-1].time_us, 30 * DAY_US)
+    ways = [
+        lambda: arrivals.in_rounds(samples, 6 * HOUR_US),
+        lambda: arrivals.in_arrays(samples, 2 * DAY_US),
+        lambda: arrivals.after_outages(samples, outages_us, "T01"),
+        lambda: arrivals.after_outages(samples, outages_us),
+        lambda: arrivals.at_random(samples, seed),
+        lambda: arrivals.at_once(samples),
+    ]
+    return ways[seed % len(ways)]()
+
+
+def parts(uploads: list[Upload], count: int) -> list[list[Upload]]:
+    edges = [len(uploads) * index // count for index in range(count + 1)]
+    return [uploads[start:end] for start, end in pairwise(edges)]
 
 
 def stream_with_kills(
-    monitor: Running, broker: Mosquitto, samples: list[Sample], kills: int
+    monitor: Running, broker: Mosquitto, uploads: list[Upload], kills: int
 ) -> tuple[list[tuple[float, float]], int]:
     """Kill once in each part of the stream. Returns (memory, disk) in MB at each, and the kills."""
     chance, usage, done = random.Random(0), [], 0
-    size = -(-len(samples) // kills)
+    start_s = 0.5
+    sent: set[tuple[str, str, int]] = set()
     with ThreadPoolExecutor(1) as publisher:
-        for start in range(0, len(samples), size):
-            part = samples[start : start + size]
-            sending = publisher.submit(broker.publish, messages(part))
-            target = start + chance.uniform(0.1, 0.8) * len(part)
-            monitor.wait_for_samples(target)
-            time.sleep(chance.uniform(0, 0.05))
+        for part in parts(uploads, kills):
+            before = len(sent)
+            sent.update((one.site, one.turbine, one.time_us) for up in part for one in up.samples)
+            sending = publisher.submit(broker.publish, [upload.message for upload in part])
+            target = before + chance.uniform(0.1, 0.8) * (len(sent) - before)
+            monitor.wait_until(lambda target=target: monitor.samples() >= target, timeout_s=60)
+            time.sleep(chance.uniform(0, 0.1))
             memory_bytes = psutil.Process(monitor.process.pid).memory_info().rss
             monitor.kill()
-            disk_bytes = sum(file.stat().st_size for file in monitor.state.iterdir())
-            usage.append((memory_bytes / 1e6, disk_bytes / 1e6))
+            usage.append((memory_bytes / 1e6, (monitor.state / FILE_NAME).stat().st_size / 1e6))
             done += 1
             if chance.random() < DOUBLE_KILL_SHARE:
                 monitor.start(wait=False)
-                time.sleep(chance.uniform(0.2, 2.0))
+                time.sleep(chance.uniform(0, start_s))
                 monitor.kill()
                 done += 1
+            killed_s = time.monotonic()
             monitor.start()
+            start_s = time.monotonic() - killed_s
             sending.result()
-            print(f"{start + len(part):,} messages, {done} kills", file=sys.stderr)
+            print(f"{len(sent):,} samples, {done} kills", file=sys.stderr)
     return usage, done
 
 
-def stream_unbroken(monitor: Running, broker: Mosquitto, samples: list[Sample]) -> list[float]:
+def stream_unbroken(monitor: Running, broker: Mosquitto, uploads: list[Upload]) -> list[float]:
     """Memory in MB along one long life, in which a leak would show that restarts hide."""
-    memory_mb, size = [], -(-len(samples) // 20)
-    for start in range(0, len(samples), size):
-        broker.publish(messages(samples[start : start + size]))
+    memory_mb = []
+    for part in parts(uploads, 20):
+        broker.publish(upload.message for upload in part)
         catch_up(broker)
         memory_mb.append(psutil.Process(monitor.process.pid).memory_info().rss / 1e6)
     return memory_mb
@@ -93,35 +117,44 @@ def flatness(name: str, values: list[float]) -> tuple[str, str, bool]:
 
 
 def soak(count: int, kills: int) -> list[tuple[str, str, bool]]:
-    samples = make_samples(count)
-    expected = expected_alerts(samples)
+    days = -(-count // (SITES * TURBINES * SAMPLES_PER_DAY))
+    sites = [make_site(seed, days) for seed in range(SITES)]
+    samples = [sample for site in sites for sample in site]
+    uploads = arrivals.in_sending_order(
+        upload for seed, site in enumerate(sites) for upload in make_uploads(seed, site)
+    )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with Mosquitto(folder, NO_DROPS) as broker, Running(folder / "killed", broker) as monitor:
+        with Mosquitto(folder, NO_DROPS) as broker, Forked(folder / "killed", broker) as monitor:
             heard = broker.listen("vanewatch/alerts/#")
-            usage, kills_done = stream_with_kills(monitor, broker, samples, kills)
+            usage, kills_done = stream_with_kills(monitor, broker, uploads, kills)
             catch_up(broker)
             exit_status = monitor.stop()
             fleet = read_status(monitor.state)
-        with Mosquitto(folder, NO_DROPS) as broker, Running(folder / "whole", broker) as monitor:
-            unbroken_mb = stream_unbroken(monitor, broker, samples)
+        with Mosquitto(folder, NO_DROPS) as broker, Forked(folder / "whole", broker) as monitor:
+            unbroken_mb = stream_unbroken(monitor, broker, uploads)
 
     sent = Counter((sample.site, sample.turbine) for sample in samples)
     counted = Counter({(one.site, one.turbine): one.samples for one in fleet})
-    wanted, received = (
-        {json.dumps(alert) for alert in alerts} for alerts in (expected, distinct_alerts(heard))
-    )
+    received = distinct_alerts(heard)
+    wanted = arrivals.incidents_of(expected_alerts(samples))
+    missed, extra = arrivals.unmatched(wanted, arrivals.incidents_of(received))
+    for words, incidents in (("missed", missed), ("extra", extra)):
+        for one in incidents:
+            place = f"{one.site}/{one.turbine}"
+            print(words, place, one.kind, one.started_at, one.resolution, file=sys.stderr)
     faults = {
         "Samples lost": (sent - counted).total(),
         "Samples counted twice": (counted - sent).total(),
-        "Alerts missed": len(wanted - received),
-        "Alerts that an unbroken run does not raise": len(received - wanted),
+        "Incidents missed": len(missed),
+        "Incidents that a replay does not have": len(extra),
         "Exit status after SIGTERM": exit_status,
     }
     return [
-        ("Messages", f"{len(samples):,}", True),
+        ("Samples", f"{len(samples):,} in {len(uploads):,} messages", True),
         ("Kills", str(kills_done), True),
-        ("Alerts", f"{len(wanted)}, and {len(heard) - len(received)} repeats", bool(wanted)),
+        ("Incidents", str(len(wanted)), bool(wanted)),
+        ("Alerts", f"{len(received)}, and {len(heard) - len(received)} repeats", True),
         *((name, str(value), value == 0) for name, value in faults.items()),
         flatness("Memory at the kills", [memory for memory, _ in usage]),
         flatness("Disk at the kills", [disk for _, disk in usage]),
@@ -131,12 +164,12 @@ def soak(count: int, kills: int) -> list[tuple[str, str, bool]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--messages", type=int, default=1_000_000)
-    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--samples", type=int, default=1_000_000)
+    parser.add_argument("--kills", type=int, default=200)
     arguments = parser.parse_args()
-    if arguments.kills < 4 or arguments.messages < 100_000:
-        parser.error("it takes at least 4 kills and 100,000 messages to show anything")
-    rows = soak(arguments.messages, arguments.kills)
+    if arguments.kills < 4 or arguments.samples < 100_000:
+        parser.error("it takes at least 4 kills and 100,000 samples to show anything")
+    rows = soak(arguments.samples, arguments.kills)
     print("| Measure | Result | Holds |\n|---|---|---|")
     for measure, result, holds in rows:
         print(f"| {measure} | {result} | {'yes' if holds else 'NO'} |")

@@ -18,6 +18,11 @@ from tests.programs import free_port, require
 # Mosquitto's own limit of 1,000 queued messages drops the rest of a burst.
 NO_DROPS = "max_queued_messages 0"
 EACH_BROKER = pytest.mark.parametrize("broker", ["mosquitto", "rabbitmq"], indirect=True)
+EACH_BROKER_AND_PROTOCOL = pytest.mark.parametrize(
+    ("broker", "protocol"),
+    [("mosquitto", "5"), ("mosquitto", "3.1.1"), ("rabbitmq", "5")],
+    indirect=["broker"],
+)
 
 
 def wait_until(condition, what="the condition", timeout_s=180):

@@ -58,11 +58,14 @@ class Running:
             print(self.log[-4000:], file=sys.stderr)
 
     def start(self, wait=True):
-        command = [*COMMAND, "run", "--config", self.config, "--state", self.state, *self._flags]
-        with self._log.open("wb") as log:
-            self.process = subprocess.Popen(command, stderr=log, env=self._env)
+        arguments = ["run", "--config", self.config, "--state", self.state, *self._flags]
+        self.process = self._launch(arguments, self._log)
         if wait:
             self.wait_until(self.is_ready, "the monitor to be ready")
+
+    def _launch(self, arguments, log_path):
+        with log_path.open("wb") as log:
+            return subprocess.Popen([*COMMAND, *arguments], stderr=log, env=self._env)
 
     def stop(self):
         """Send SIGTERM, and return the exit status."""

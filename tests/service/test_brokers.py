@@ -154,7 +154,8 @@ def test_an_oversized_message_is_refused_without_taking_memory(tmp_path, broker,
 @ON_RABBITMQ
 def test_data_and_commands_flow_over_a_websocket(tmp_path, broker):
     samples, url = faulty_plant()[:2000], broker.websocket_url
-    with Running(tmp_path, SimpleNamespace(url=url)) as monitor:
+    config = '[broker]\nprotocol = "3.1.1"'
+    with Running(tmp_path, SimpleNamespace(url=url), config=config) as monitor:
         broker.publish([("scada/hill/T01", bytes(5_000_000)), *messages(samples)])
         monitor.wait_for_samples(len(samples))
         assert vanewatch("retire", "hill", "T01", "--broker", url).returncode == 0

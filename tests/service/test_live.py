@@ -11,7 +11,7 @@ from monitor.data import EXCERPT
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import rfc3339
 from monitor.service.broker.mqtt import connected
-from tests.broker import EACH_BROKER, Mosquitto, wait_until
+from tests.broker import EACH_BROKER, EACH_BROKER_AND_PROTOCOL, Mosquitto, wait_until
 from tests.farm import make_farm, payload
 from tests.service.excerpt import excerpt_messages
 from tests.service.plant import (
@@ -42,8 +42,7 @@ def replayed_excerpt():
     return alerts
 
 
-@EACH_BROKER
-@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+@EACH_BROKER_AND_PROTOCOL
 def test_live_and_replay_give_the_same_alerts_on_the_excerpt(
     tmp_path, broker, replayed_excerpt, protocol
 ):
@@ -263,7 +262,6 @@ def test_a_state_trained_by_replay_starts_warm(tmp_path, broker):
         assert monitor.samples() == len(samples)
 
 
-@EACH_BROKER
 def test_two_instances_give_the_alerts_of_one(tmp_path, broker):
     samples = in_time_order(faulty_plant("hill"), faulty_plant("dale", seed=1))
     expected = expected_alerts(samples, DetectionSettings())

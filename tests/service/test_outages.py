@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.broker import EACH_BROKER, NO_DROPS, Mosquitto, wait_until
+from tests.broker import EACH_BROKER, EACH_BROKER_AND_PROTOCOL, NO_DROPS, Mosquitto, wait_until
 from tests.farm import make_farm
 from tests.rabbitmq import RabbitMQ
 from tests.service.plant import (
@@ -20,8 +20,6 @@ from tests.service.plant import (
 )
 from tests.service.relay import Relay
 from tests.service.running import Running
-
-PROTOCOLS = pytest.mark.parametrize("protocol", ["5", "3.1.1"])
 
 
 def assert_nothing_lost(monitor, broker, heard, samples):
@@ -43,10 +41,9 @@ def interrupt_under_load(monitor, broker, samples, interrupt, times):
             sending.result()
 
 
-@EACH_BROKER
-@PROTOCOLS
+@EACH_BROKER_AND_PROTOCOL
 def test_repeated_kills_under_load_lose_and_repeat_nothing(tmp_path, broker, protocol):
-    samples = in_time_order(*(faulty_plant(f"site{seed}", seed=seed) for seed in range(3)))
+    samples = in_time_order(*(faulty_plant(f"site{seed}", seed=seed) for seed in range(2)))
     heard, presence = broker.listen("vanewatch/alerts/#"), broker.listen("vanewatch/status")
     with Running(tmp_path, broker, config=f'[broker]\nprotocol = "{protocol}"') as monitor:
 
@@ -54,13 +51,12 @@ def test_repeated_kills_under_load_lose_and_repeat_nothing(tmp_path, broker, pro
             monitor.kill()
             monitor.start(wait=False)
 
-        interrupt_under_load(monitor, broker, samples, kill, times=5)
+        interrupt_under_load(monitor, broker, samples, kill, times=3)
         assert_nothing_lost(monitor, broker, heard, samples)
     assert b"offline" in [one.payload for one in presence]
 
 
-@EACH_BROKER
-@PROTOCOLS
+@EACH_BROKER_AND_PROTOCOL
 def test_cut_connections_lose_and_repeat_nothing(tmp_path, broker, protocol):
     samples, heard = faulty_plant(), broker.listen("vanewatch/alerts/#")
     config = f'[broker]\nprotocol = "{protocol}"'

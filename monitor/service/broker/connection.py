@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 # What MQTT 5 lets the broker have unacknowledged. Mosquitto's queue limit counts only beyond it.
 RECEIVE_WINDOW = 30_000
 _SEND_WINDOW = 20
+_DOT_TEST = b"dot test"
 _READ_BYTES = 256 * 1024
 _MAX_UNSENT_BYTES = 4 * 2**20
 
@@ -93,6 +94,8 @@ class Connection:
         self._subscribing: dict[int | None, str] = {}
         self._restore_dots = dot_restorer(session.data_topics)
         self._echo_topic = topics.echo(session.client_id)
+        # Only a broker that rewrites dots delivers anything to this subscription.
+        self._dot_test = f"{self._echo_topic}/dot.test"
         self._echo_mark = secrets.token_hex(4).encode()
         self._can_echo = True
         self._keepalive_s = settings.keepalive_s
@@ -192,9 +195,9 @@ class Connection:
         echoes = [one for one in own if one.topic.startswith(topics.ECHO)]
         self.progress.processed(len(own) - len(echoes), time.monotonic())
         for echo in echoes:
+            self.rewrites_dots |= echo.payload == _DOT_TEST
             mark, _, sent_at_s = echo.payload.partition(b" ")
             if mark == self._echo_mark:
-                self.rewrites_dots = echo.topic != self._echo_topic
                 with suppress(ValueError):
                     self.progress.echo_processed(float(sent_at_s))
 
@@ -258,6 +261,7 @@ class Connection:
             self.session_expiry_s = getattr(limits, "SessionExpiryInterval", asked_s)
         own_topics = [f"{topics.CONTROL}#", self._echo_topic]
         wanted = [(topic, 1) for topic in [*self._session.data_topics, *own_topics]]
+        wanted.append((self._dot_test, 0))
         if self._settings.watch_dropped:
             wanted.append((topics.BROKER_DROPPED, 0))
         for topic, qos in wanted:
@@ -271,7 +275,7 @@ class Connection:
     ) -> None:
         topic = self._subscribing.pop(mid, topics.BROKER_DROPPED)
         is_data = topic in self._session.data_topics
-        if reasons[0].is_failure and topic != topics.BROKER_DROPPED:
+        if reasons[0].is_failure and topic not in (topics.BROKER_DROPPED, self._dot_test):
             explanation = mqtt.explain_refused_subscription(self._settings, topic, reasons[0])
             if is_data:
                 self._end(Ending(explanation, is_refusal=True))
@@ -282,6 +286,8 @@ class Connection:
                 log.warning("`vanewatch accept` will not work: %s", explanation)
         elif is_data and reasons[0].value == 0:
             log.warning("the broker grants %r only at QoS 0, so an outage loses samples", topic)
+        elif topic == self._dot_test and not reasons[0].is_failure:
+            self.publish_or_drop(topic.replace(".", "/"), _DOT_TEST)
         if not self._subscribing and not self.ending:
             self.subscribed_at_s = time.monotonic()
 

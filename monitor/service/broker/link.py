@@ -90,7 +90,7 @@ class Link:
             if self._connection.rewrites_dots:
                 self._remark(
                     "the broker turns dots in topics into slashes, as RabbitMQ does, so a site or "
-                    "turbine with a dot in its topic level never arrives"
+                    "turbine with a dot in its topic level never arrives; write that dot as %2E"
                 )
 
     def close(self) -> None:

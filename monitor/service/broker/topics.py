@@ -29,8 +29,8 @@ def state(site: str, turbine: str | None) -> str:
 
 
 def echo(client_id: str) -> str:
-    """Its dot shows whether the broker rewrites dots."""
-    return f"{ECHO}{to_topic_level(client_id)}/v.1"
+    """Without dots, which some brokers rewrite and others refuse."""
+    return f"{ECHO}{to_topic_level(client_id).replace('.', '%2E')}"
 
 
 def status(instance: str) -> str:
