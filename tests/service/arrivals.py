@@ -47,7 +47,7 @@ def in_rounds(samples, every_us):
 
 
 def after_outages(samples, starts_us, turbine=None):
-    """A link, or the whole site, is down for three days. Then come a live sample and the backlog."""
+    """A link or the site is down for three days. Then come a live sample and the backlog."""
     uploads = []
     for sample in samples:
         sent_us = sample.time_us
