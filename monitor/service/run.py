@@ -107,9 +107,9 @@ def _check_every_s(sources: Sequence[SourceSettings], detection: DetectionSettin
     return min(CHECK_EVERY_S, max(1.0, detection.silent_after_s / 10))
 
 
-def _new_client_id(store: Store) -> str:
+def _new_client_id(store: Store, instance: str) -> str:
     """A fresh state in the place of an old one takes over its session, and leaves none behind."""
-    place = f"{uuid.getnode()} {socket.gethostname()} {store.path.resolve()!a}"
+    place = f"{uuid.getnode()} {socket.gethostname()} {instance} {store.path.resolve()!a}"
     # Every broker must take 23 letters and digits.
     return f"vanewatch{hashlib.sha256(place.encode()).hexdigest()[:14]}"
 
@@ -124,7 +124,7 @@ def _session(
     """The session's name and subscriptions, which are stored before the broker learns them."""
     client_id = store.get(Shelf.FACTS, "client_id", str)
     if client_id is None:
-        client_id = _new_client_id(store)
+        client_id = _new_client_id(store, service.instance)
         store.put(Shelf.FACTS, "client_id", client_id)
     known = store.get(Shelf.FACTS, "subscriptions", list[str]) or []
     if new := [topic for topic in subscriptions if topic not in known]:
