@@ -2,16 +2,24 @@
 
 import enum
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Struct
 
 from monitor.engine.samples import Refusal, Table
 
-Kind: TypeAlias = Literal["offset", "drift", "stuck", "erratic", "spikes", "speed_bias", "silent"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
 Severity: TypeAlias = Literal["warning", "critical"]
+Resolution: TypeAlias = Literal[
+    "recovered",
+    "corrected",
+    "accepted",
+    "replaced",
+    "retired",
+    "signal_changed",
+    "explained",
+    "withdrawn",
+]
 Evidence: TypeAlias = dict[str, float | int | str]
 
 
@@ -21,9 +29,9 @@ class Alert(Struct, frozen=True, kw_only=True):
     id: str
     incident: str
     state: Literal["firing", "updated", "resolved"]
-    kind: Kind
+    kind: str
     # The kind that the incident fired with. It names the incident's topic for good.
-    first_kind: Kind
+    first_kind: str
     site: str
     turbine: str | None
     severity: Severity
@@ -41,6 +49,7 @@ class Judgement(enum.IntEnum):
     STOPPED = 2
     WARMING_UP = 3
     NO_REFERENCE = 4
+    # It came too early or too late to meet its neighbours' samples, and is judged with its slot.
     OUT_OF_STEP = 5
 
 
@@ -62,6 +71,7 @@ SCORE = np.dtype(
     ],
     align=True,
 )
+_NO_SCORES = np.empty(0, SCORE)
 
 
 class Refused(NamedTuple):
@@ -88,10 +98,19 @@ class Output:
     """The result of one call to a site. A sample may be scored in a later call than its own."""
 
     turbines: list[str]
-    # SCORE rows: the flagged samples, or all samples if the site was asked for that.
-    scores: Table
+    _scores: list[Table] = field(default_factory=list)
     accepted: int = 0
     refused: list[Refused] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     offsets: list[OffsetStep] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
+
+    def add_scores(self, scores: Table) -> None:
+        self._scores.append(scores)
+
+    @property
+    def scores(self) -> Table:
+        """SCORE rows: the flagged samples, or all samples if the site was asked for that."""
+        if len(self._scores) > 1:
+            self._scores[:] = [np.concatenate(self._scores)]
+        return self._scores[0] if self._scores else _NO_SCORES

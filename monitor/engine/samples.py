@@ -40,9 +40,6 @@ class Sample(Struct, frozen=True, array_like=True, gc=False):
     signal: Signal = Signal.DIRECTION
     # False when `time_us` is the time of receipt. Such a sample is never a duplicate.
     timed: bool = True
-    # How much time this turbine's samples span in the message that carried this one.
-    # The site waits that much longer for the other turbines' messages.
-    batch_us: int = 0
     # The values of `inputs.EXTRAS`. Those that are left off the end were not given.
     extras: tuple[float, ...] = ()
 
@@ -54,11 +51,10 @@ SAMPLE = np.dtype(
         ("time_us", "i8"),
         ("signal", "i8"),
         ("timed", "i8"),
-        ("batch_us", "i8"),
         *((one.field, "f8") for one in INPUTS),
     ]
 )
-_pack_row = struct.Struct("qqqqq" + "d" * len(INPUTS)).pack
+_pack_row = struct.Struct("qqqq" + "d" * len(INPUTS)).pack
 _NOT_GIVEN = [(math.nan,) * (len(EXTRAS) - given) for given in range(len(EXTRAS) + 1)]
 
 
@@ -80,7 +76,6 @@ def as_rows(samples: Sequence[Sample]) -> tuple[list[str], Table]:
             sample.time_us,
             sample.signal,
             sample.timed,
-            sample.batch_us,
             sample.speed_mps,
             sample.direction_deg,
             sample.power_kw,
@@ -115,7 +110,7 @@ class SampleBlock:
                 bool(timed),
                 extras=given_extras(extras),
             )
-            for turbine, time_us, signal, timed, _, speed_mps, direction_deg, power_kw, *extras in (
+            for turbine, time_us, signal, timed, speed_mps, direction_deg, power_kw, *extras in (
                 self.rows.tolist()
             )
         ]

@@ -6,6 +6,13 @@ SECOND_US = 1_000_000
 MINUTE_US = 60 * SECOND_US
 HOUR_US = 60 * MINUTE_US
 DAY_US = 24 * HOUR_US
+NEVER_US = -(2**62)
+
+# A *slot* is ten minutes of a site's data time, centred on a round time. All checks run on slots,
+# so neither their limits nor their memory depend on the sample rate.
+SLOT_US = 10 * MINUTE_US
+HOUR_SLOTS = 6
+DAY_SLOTS = 24 * HOUR_SLOTS
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -26,3 +33,8 @@ def rfc3339(time_us: int) -> str:
     '2015-06-09T06:20:00Z'
     """
     return to_datetime(time_us).isoformat().replace("+00:00", "Z")
+
+
+def slot_at(time_us: int) -> int:
+    """Slots are centred on the round times, so jitter cannot move such a sample to the next."""
+    return int((time_us + SLOT_US // 2) // SLOT_US)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from msgspec import Struct
 
-from monitor.engine.results import Alert, Kind
+from monitor.engine.results import Alert
 from monitor.engine.samples import Table
 
 Condition: TypeAlias = Literal["critical", "warning", "suspect", "not_judged", "warming_up", "ok"]
@@ -36,9 +36,15 @@ class TurbineStatus(Struct, frozen=True, kw_only=True):
     offset_deg: float | None
     neighbours: list[str]
     # Faults that cannot be found here, because of the signal or for lack of neighbours.
-    cannot_judge: list[Kind]
+    cannot_judge: list[str]
     # The newest alert of each open incident.
     incidents: list[Alert]
+    # How far it is through its warm-up, from 0 to 1.
+    warm_up: float = 1.0
+    # How far clockwise of true north it reads. While that is unknown, the note says why.
+    north_error_deg: float | None = None
+    north_uncertainty_deg: float | None = None
+    north_note: str = ""
 
 
 def worst_first(statuses: Iterable[TurbineStatus]) -> list[TurbineStatus]:

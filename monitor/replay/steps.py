@@ -73,9 +73,9 @@ def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Ste
     if plan.version != VERSION:
         raise UserError(f"a worker has vanewatch {VERSION}, but this is {plan.version}")
     if carry.snapshot is None:
-        site = Site(block.site, plan.detection, all_scores=True, report_gaps=True)
+        site = Site(block.site, plan.detection, all_scores=True, history=True)
     else:
-        site, _ = Site.restore(carry.snapshot, plan.detection, all_scores=True, report_gaps=True)
+        site, _ = Site.restore(carry.snapshot, plan.detection, all_scores=True, history=True)
     outputs = [site.feed_block(block, plan.now_us)]
     snapshot = site.snapshot() if plan.wants_state or not is_last else None
     if is_last:

@@ -25,7 +25,7 @@ from monitor.ingest.payloads.decoder import Decoder
 from monitor.service.broker import topics
 from monitor.service.broker.inbox import Received
 from monitor.service.commands import BadCommandError, Commands
-from monitor.service.interleaving import Interleaver
+from monitor.service.late_data import LateData
 from monitor.service.losses import Losses
 from monitor.service.rejections import Rejections
 from monitor.service.room import SITES, Limit, Room
@@ -65,7 +65,7 @@ class Intake:
         self._own_sites = frozenset(settings.sites)
         self._observed = observed
         self._commands = Commands(store, outbox, fleet, self._apply, settings.instance)
-        self._interleaver = Interleaver(store)
+        self._late_data = LateData(fleet, self._apply)
         # Decoded and not yet fed to the engine, with the topic of each message.
         self._waiting: list[tuple[str, list[Sample]]] = []
         self._arrived_at_s: dict[str, float] = {}
@@ -93,7 +93,6 @@ class Intake:
     def pass_time(self, connected_at_s: float, level_at_s: float) -> None:
         """Tell the decoder and the sites that nothing was waiting for them at `level_at_s`."""
         self._collect("", self._decoder.tick(time.time_ns() // 1000))
-        self._queue("", self._interleaver.release_quiet(connected_at_s, level_at_s))
         self._feed_waiting()
         for name in list(self._fleet.sites):
             quiet_s = level_at_s - max(connected_at_s, self._arrived_at_s.get(name, 0.0))
@@ -102,15 +101,17 @@ class Intake:
         self._commands.work.level_at_s = level_at_s
         self._finish()
 
-    def release_held(self) -> None:
-        """Wait no longer for the rest of any round of long arrays."""
-        self._queue("", self._interleaver.release_all())
+    def judge_late_data(self, at_once: bool = False) -> bool:
+        """Let one site judge its late samples. False if none is due."""
+        if not self._late_data.catch_up_one(at_once):
+            return False
         self._finish()
+        return True
 
     def _handle_own(self, message: Received) -> None:
         """A wide subscription also brings back the monitor's own output, which is skipped."""
         if message.topic.startswith(topics.CONTROL):
-            self.release_held()
+            self._finish()
             try:
                 self._commands.handle(message)
             except BadCommandError as error:
@@ -121,16 +122,12 @@ class Intake:
 
     def _collect(self, topic: str, decoded: Decoded) -> None:
         if decoded.samples:
-            self._queue(topic, self._interleaver.pass_on(decoded.samples))
+            self._waiting.append((topic, decoded.samples))
         elif decoded.ignored:
             self.rejections.pass_over(topic, decoded.ignored)
         for rejection in decoded.rejected:
             self._reject(rejection.reason.value, topic, rejection.detail)
         self.transient += decoded.publish
-
-    def _queue(self, topic: str, samples: list[Sample]) -> None:
-        if samples:
-            self._waiting.append((topic, samples))
 
     def _reject(self, reason: str, topic: str, cause: str) -> None:
         self.rejections.reject(reason, lambda: (topic, cause))
@@ -173,6 +170,7 @@ class Intake:
 
     def _feed(self, feed: Feed) -> None:
         output = self._apply(feed)
+        self._late_data.note(feed.site)
         for refused in output.refused:
             if refused.position >= 0 and isinstance(feed.samples[refused.position], Blank):
                 continue  # the decoder has refused and counted it

@@ -70,6 +70,7 @@ class Live:
         self._commits_this_second = 0
         # Only making a snapshot is timed, and its commit takes several times as long.
         self._saving = Chore(self._fleet.save_if_due, share=0.1)
+        self._catching_up = Chore(self._intake.judge_late_data, share=0.2)
         self._refreshing = Chore(self._fleet.refresh_a_status, share=0.03, rest_s=IDLE_S)
         self._write_retries = Throttle(RETRY_WRITE_S)
         self._each_second = Throttle(every_s=1)
@@ -142,6 +143,7 @@ class Live:
         # A few at a time, so that a fleet's worth of states does not queue ahead of an alert.
         if self._sites_to_announce and not self._outbox.has_unsent:
             self._fleet.announce_states(self._sites_to_announce.pop())
+        self._catching_up.run(CHORE_SLICE_S)
         self._saving.run(CHORE_SLICE_S)
         self._refreshing.run(CHORE_SLICE_S / 4)
 
@@ -210,10 +212,12 @@ class Live:
         # A QoS 0 message that has been read will not come again.
         while len(link.inbox) and not observed.unhealthy:
             self._work()
-        # With more waiting at the broker, the next start finishes the round.
+        # With more waiting at the broker, the next start judges the backlog whole.
         if link.ready and link.ready.progress.level_at_s >= stopped_at_s and not observed.unhealthy:
+            deadline_s = time.monotonic() + DRAIN_S
             with observed.lock:
-                self._intake.release_held()
+                while time.monotonic() < deadline_s and self._intake.judge_late_data(at_once=True):
+                    pass
             self._work()
         self._say_farewell()
         self._follow_up.before_last_commit()

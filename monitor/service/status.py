@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from monitor.engine.records import IncidentRecord, Pause
 from monitor.engine.views import TurbineStatus, worst_first
 from monitor.service.history.incidents import StoredIncident, key_of
-from monitor.service.storage.journal import Feed, SavedStatus, Step
+from monitor.service.storage.journal import Feed, FeedOfFormat1, SavedStatus, Step
 from monitor.service.storage.store import Shelf, reading
 
 
@@ -64,7 +64,11 @@ def read_status(folder: Path) -> list[StatusWithWork]:
         for record, steps in store.items(Shelf.JOURNAL, list[Step]):
             for step in steps:
                 status = saved.get(step.site)
-                if status and int(record) >= status.next_record and isinstance(step, Feed):
+                if (
+                    status
+                    and int(record) >= status.next_record
+                    and isinstance(step, Feed | FeedOfFormat1)
+                ):
                     newer.update((step.site, sample.turbine) for sample in step.samples)
                     newer.subtract((step.site, step.samples[at].turbine) for at in step.refused)
         alerts = [a for site in saved.values() for one in site.turbines for a in one.incidents]

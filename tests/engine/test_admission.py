@@ -9,7 +9,7 @@ import pytest
 from monitor.engine.results import Judgement
 from monitor.engine.samples import Refusal, Sample, Signal
 from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US, SECOND_US
-from tests.engine.running import alerts_of, new_site, status_of, story
+from tests.engine.running import alerts_of, new_site, story
 from tests.farm import NOW_US, START_US, make_farm
 
 replace = msgspec.structs.replace
@@ -34,14 +34,16 @@ GOOD = Sample("hill", "T01", START_US, 7.0, 180.0)
         ({"speed_mps": -1.0}, Refusal.OUT_OF_RANGE),
         ({"speed_mps": 99.9}, Refusal.OUT_OF_RANGE),
         ({"power_kw": -9999.0}, None),
-        ({"time_us": NOW_US + HOUR_US}, Refusal.FUTURE),
+        ({"time_us": NOW_US + 3 * HOUR_US}, None),
+        ({"time_us": NOW_US + 8 * DAY_US}, Refusal.FUTURE),
     ],
 )
 def test_values(change, reason):
     site = new_site()
     output = site.feed([replace(GOOD, **change)], NOW_US)
     assert [refused.reason for refused in output.refused] == ([reason] if reason else [])
-    assert output.accepted == len(site.turbines) == (reason is None)
+    assert output.accepted == (reason is None)
+    assert len(site.turbines) == (reason is not Refusal.FUTURE)
     assert not (site.readings()["direction_deg"] >= 360).any()
 
 
@@ -58,7 +60,7 @@ def test_a_site_has_a_limit_on_turbines():
 
 
 def test_history_that_is_sent_again_changes_nothing():
-    samples = make_farm(days=6).samples()
+    samples = make_farm(days=9).samples()
     site = new_site()
     site.feed(samples, NOW_US)
     before = site.snapshot()
@@ -122,7 +124,7 @@ def test_the_order_of_arrival_within_the_wait_changes_no_alert(period_s):
 def test_arrays_of_a_hundred_samples_give_the_same_alerts(period_s):
     farm = faulty_farm(days=8 if period_s == 600 else 2, period_s=period_s)
     period_us = period_s * SECOND_US
-    batched = [replace(sample, batch_us=99 * period_us) for sample in farm.samples()]
+    batched = farm.samples()
     batched.sort(key=lambda one: ((one.time_us - START_US) // (100 * period_us), one.turbine))
     assert new_site().feed(batched, NOW_US).alerts == alerts_of(farm) != []
 
@@ -153,11 +155,3 @@ def test_a_fast_sample_is_scored_at_once():
     site.feed(samples[:2000], NOW_US)
     at_once = [len(site.feed([sample], NOW_US).scores) == 1 for sample in samples[2000:]]
     assert np.mean(at_once) > 0.99
-
-
-def test_a_turbine_whose_history_comes_after_the_others_is_counted_but_not_judged():
-    farm = make_farm(days=3)
-    site = new_site()
-    output = site.feed(sorted(farm.samples(), key=lambda one: one.turbine == "T04"), NOW_US)
-    assert (output.accepted, output.alerts) == (farm.sent.sum(), [])
-    assert status_of(site, "T04").judged == 0

@@ -1,13 +1,11 @@
 """Each fault is one incident, on the right turbine, with the right kind and size."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from monitor.engine.samples import Signal
-from tests.engine.running import alerts_of, day, new_site, run, status_of, story
-from tests.farm import NOW_US, make_farm
+from tests.engine.running import alerts_of, day, run, status_of, story
+from tests.farm import make_farm
 
 
 def spoil(farm, kind, start, end=None, turbine=1):
@@ -220,15 +218,6 @@ def test_an_offset_near_the_limit_counts_only_if_it_came_suddenly(before_deg, fo
     farm.direction_deg[farm.at(40) : farm.at(43), 1] += before_deg
     farm.direction_deg[farm.at(43) :, 1] += 3.5
     assert [alert.turbine for alert in alerts_of(farm)] == ["T02"] * found
-
-
-def test_a_turbine_whose_data_comes_too_late_to_be_judged_is_silent():
-    block = make_farm(days=2).block()
-    arrival_us = block.rows["time_us"] + (block.rows["turbine"] == 1) * 2 * 3600 * 10**6
-    late = replace(block, rows=block.rows[arrival_us.argsort(kind="stable")])
-    (alert, *_) = new_site().feed_block(late, NOW_US).alerts
-    assert (alert.turbine, alert.kind, alert.evidence["cause"]) == ("T02", "silent", "out_of_step")
-    assert not new_site(max_wait_s=3 * 3600).feed_block(late, NOW_US).alerts
 
 
 def test_a_step_during_a_calm_is_no_drift():

@@ -125,20 +125,20 @@ def test_a_turbine_that_published_once_does_not_show_that_value_for_ever():
     assert np.isnan(site.readings()[0]["speed_mps"])
 
 
-@pytest.mark.parametrize("report_gaps", [False, True])
-def test_a_gap_in_the_whole_site_blames_no_turbine(report_gaps):
+@pytest.mark.parametrize("history", [False, True])
+def test_a_gap_in_the_whole_site_blames_no_turbine(history):
     farm = make_farm(days=6)
     farm.sent[farm.at(2) : farm.at(4)] = False
     farm.sent[farm.at(4) : farm.at(4) + 3, 2] = False
-    site = Site("hill", DetectionSettings(), report_gaps=report_gaps)
+    site = Site("hill", DetectionSettings(), history=history)
     told = story(site.feed_block(farm.block(), NOW_US).alerts)
-    assert told == [(None, "silent", "firing"), (None, "silent", "resolved")] * report_gaps
+    assert told == [(None, "silent", "firing"), (None, "silent", "resolved")] * history
 
 
 def test_a_site_with_no_usable_data_is_one_alert():
     farm = make_farm(days=6)
     farm.speed_mps[farm.at(2) : farm.at(4)] = np.nan
-    site = Site("hill", DetectionSettings(), report_gaps=True)
+    site = Site("hill", DetectionSettings(), history=True)
     alerts = site.feed_block(farm.block(), NOW_US).alerts
     assert story(alerts) == [(None, "silent", "firing"), (None, "silent", "resolved")]
     assert day(alerts[0].started_at) == pytest.approx(2, abs=0.02)
@@ -147,7 +147,8 @@ def test_a_site_with_no_usable_data_is_one_alert():
 def test_a_site_that_stops_sending_is_one_alert():
     before, after = split(make_farm(days=2), 1)
     site = new_site()
-    site.feed(before, NOW_US)
+    for sample in before:
+        site.feed([sample], sample.time_us)
     assert site.tick(90 * MINUTE_US).alerts == []
     assert story(site.tick(3 * HOUR_US).alerts) == [(None, "silent", "firing")]
     assert site.tick(9 * HOUR_US).alerts == []

@@ -23,7 +23,7 @@ from tests.report.fleets import charted, headline, section, text
 
 
 def replay(farm, pieces=1, site=None):
-    site = site or Site(farm.site, DetectionSettings(), all_scores=True, report_gaps=True)
+    site = site or Site(farm.site, DetectionSettings(), all_scores=True, history=True)
     collector, block = Collector(), farm.block()
     for rows in np.array_split(block.rows, pieces):
         collector.add(site.feed_block(replace(block, rows=rows), NOW_US))

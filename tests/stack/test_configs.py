@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from monitor.engine.results import KINDS
+from monitor.engine.checks.registry import KINDS
 from tests.programs import require
 from tests.stack.shipped import CONFIGS, ROOT, alert_rules, load_yaml
 

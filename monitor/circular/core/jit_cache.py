@@ -1,90 +1,100 @@
-"""The cache of compiled code.
+"""Where compiled code is kept: in a folder named by a hash of all that it can be compiled from.
 
-numba's own is not enough here: it misses a change to a function or a constant in another file, and
-it neither reads from a read-only folder nor works without a writable one.
+numba's own check sees only the file of the function that Python calls, and would serve stale code
+after a change to a callee or a constant elsewhere.
 """
 
+import atexit
 import contextlib
 import functools
 import hashlib
 import os
-import re
-import sys
-from collections.abc import Callable
+import pickle
+import shutil
+import tempfile
 from pathlib import Path
-from typing import Any
 
 import numba
-from numba import config
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 PACKAGE = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from monitor\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+# The packages that hold compiled code. Each imports only from itself and from those before it.
+_LAYERS = ("circular", "engine")
+# Folders of other versions that stay, for installations that share a cache.
+_KEPT_VERSIONS = 3
 
 
-class Cache(FunctionCache):  # type: ignore[misc]
-    """Reads from the first folder that has the code, and writes to the first that takes it."""
+def cache_folder(module: str) -> Path | None:
+    """A writable folder for a module's compiled code. None if that must not or cannot be kept."""
+    layer = next((one for one in _LAYERS if module.startswith(f"monitor.{one}.")), None)
+    return _folder_of(layer) if layer else None
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        # The base class would look for a writable folder now, and fail without one.
-        self._py_func = function
-        self._impl = self._impl_class.__new__(self._impl_class)
-        self._cache_path = str(_cache_folders()[0])
-        name = f"{function.__module__}.{function.__name__}"
-        self._files = {
-            folder: IndexDataCacheFile(str(folder), f"{name}-{_sources_digest()}", None)
-            for folder in _cache_folders()
-        }
-        self._name = name
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
-        key = self._index_key(sig, target_context.codegen())
-        for file in self._files.values():
-            # A file that is unreadable, or was cut short by a power failure, is a miss.
-            with contextlib.suppress(Exception):
-                # Two processes that save different signatures at once can swap their files.
-                saved_key, code = file.load(key)
-                if saved_key == key:
-                    return self._impl.rebuild(target_context, code)
+@functools.cache
+def _folder_of(layer: str) -> Path | None:
+    name = f"{layer}-{_digest(_LAYERS[: _LAYERS.index(layer) + 1])}"
+    candidates = [root / name for root in _roots()]
+    folder = next(filter(_can_write, candidates), None) or _temporary()
+    if folder is None:
         return None
+    with contextlib.suppress(OSError):
+        if not any(folder.iterdir()):
+            _drop_old_versions(folder.parent, layer)
+            # numba reads only where it can write, so an image's read-only cache is copied.
+            for source in candidates:
+                if source != folder and os.access(source, os.R_OK):
+                    for file in source.glob("*/*.nb?"):
+                        (folder / file.parent.name).mkdir(exist_ok=True)
+                        shutil.copyfile(file, folder / file.parent.name / file.name)
+        for file in folder.glob("*/*.nb?"):
+            if _is_cut_short(file):
+                file.unlink()
+    return folder
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        if data.library.has_dynamic_globals:
-            return
-        key = self._index_key(sig, data.codegen)
-        for folder, file in self._files.items():
-            with contextlib.suppress(Exception):
-                folder.mkdir(parents=True, exist_ok=True)
-                for old in folder.glob(f"{self._name}-*.nb?"):
-                    if _sources_digest() not in old.name:
-                        old.unlink(missing_ok=True)
-                file.save(key, (key, self._impl.reduce(data)))
-                return
+
+def _digest(layers: tuple[str, ...]) -> str:
+    digest = hashlib.sha256(numba.__version__.encode())
+    for layer in layers:
+        for path in sorted((PACKAGE / layer).rglob("[!.]*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
-@functools.cache
-def _cache_folders() -> list[Path]:
-    folders = [Path(config.CACHE_DIR)] if config.CACHE_DIR else []
-    folders.append(PACKAGE / "__pycache__")
+def _roots() -> list[Path]:
+    roots = [Path(numba.config.CACHE_DIR, "vanewatch")] if numba.config.CACHE_DIR else []
+    roots.append(PACKAGE / "__pycache__")
     with contextlib.suppress(RuntimeError):  # A container's user may have no home.
-        folders.append(
-            Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "vanewatch")
-        )
-    return folders
+        roots.append(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "vanewatch"))
+    return roots
 
 
-@functools.cache
-def _sources_digest() -> str:
-    """A hash of each file with compiled code, and of the files that those take constants from."""
-    sources = {
-        ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path.read_text("utf-8")
-        for path in PACKAGE.rglob("*.py")
-        if path.is_file()
-    }
-    used = {module for module, source in sources.items() if "@compiled" in source}
-    for module in list(used):
-        for parent, names in _IMPORT.findall(sources[module]):
-            used.update([parent, *(f"{parent}.{name}" for name in re.findall(r"\w+", names))])
-    text = "".join(sources[module] for module in sorted(used & sources.keys()))
-    return hashlib.sha256(f"{sys.version}{numba.__version__}{text}".encode()).hexdigest()[:16]
+def _can_write(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+def _temporary() -> Path | None:
+    try:
+        root = tempfile.mkdtemp(prefix="vanewatch-")
+    except OSError:
+        return None
+    atexit.register(shutil.rmtree, root, ignore_errors=True)
+    folder = Path(root, "compiled")
+    folder.mkdir()
+    return folder
+
+
+def _drop_old_versions(root: Path, layer: str) -> None:
+    newest_first = sorted(root.glob(f"{layer}-*"), key=lambda one: -one.stat().st_mtime)
+    for old in newest_first[1 + _KEPT_VERSIONS :]:
+        shutil.rmtree(old, ignore_errors=True)
+
+
+def _is_cut_short(file: Path) -> bool:
+    """As a power failure can leave it. numba would then fail at every start."""
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - 1, 0))
+        return stream.read() != pickle.STOP

@@ -1,4 +1,1 @@
-"""The compiled part of the engine: all the work that is done for every sample and every slot.
-
-It keeps statistics and asks for a review when one stands out. It decides nothing.
-"""
+"""The compiled work on single samples: admit them, order them, sum them into slots, score them."""

@@ -1,96 +1,328 @@
-"""The compiled loop: admit a sample, score what is due, close the slots that are complete."""
+"""The compiled loop, and the engine's one way in: admit a sample, score what is due, judge a slot.
+
+It returns to Python for whatever is rare. The deep calls are all made from `run` itself, because
+numba compiles a function again into each of its callers.
+"""
+
+import math
 
 from monitor.circular.core.jit import Floats, State, compiled
+from monitor.engine.judge.walk import judge_slot
+from monitor.engine.limits import FUTURE_TOLERANCE_US
+from monitor.engine.neighbours.reference import MIN_NEIGHBOURS
+from monitor.engine.results import Judgement
 from monitor.engine.samples import Refusal, Table
-from monitor.engine.stream import admission, ring
-from monitor.engine.stream import clock as clocks_of
-from monitor.engine.stream.layout import SLOT_US, Record
-from monitor.engine.stream.scoring import score_sample
-from monitor.engine.stream.slots import close_slot
+from monitor.engine.state.fields import Record
+from monitor.engine.stream import admission, arrivals, ordering, scoring
+from monitor.engine.stream import slots as table
+from monitor.engine.stream.records import MAX_HELD_SAMPLES
+from monitor.engine.times import NEVER_US, SLOT_US
 
 # In place of a turbine's index.
 UNKNOWN, NO_ROOM = -1, -2
+# Why the loop has returned.
+DONE, REVIEW, NEW_TURBINE, FAR_OFF, TABLE_FULL = range(5)
+# What it does: follow the rows, or only walk a judge up to a slot, with or without late scores.
+FOLLOW, WALK_AGAIN, WALK_BEHIND = range(3)
 
 
 @compiled
 def run(
-    sites: Table,
+    streams: Table,
     clocks: Table,
+    every: Table,
+    cells: Table,
+    slots: Table,
+    sites: Table,
     turbines: Table,
     cutoffs: tuple[Floats, Floats],
+    mode: int,
+    position: int,
     rows: Table,
     indices: State,
-    position: int,
     now_us: int,
+    latest_us: int,
     refusals: State,
     scores: Table,
-) -> tuple[int, bool, int, int]:
-    """Work from `position` until the rows end, a review is wanted or a turbine is new.
+) -> tuple[int, int, int, int]:
+    """Returns why it stopped, the next position, and the counts of accepted samples and scores.
 
-    Returns the next position, whether a review is wanted, and the counts of accepted samples and
-    of scores since position 0.
+    `position` is a row when following, and otherwise the slot before which the walk ends.
     """
-    site = sites[0]
-    while not site.wants_review:
-        _release(site, clocks, turbines, cutoffs, scores)
-        if site.wants_review or position == len(rows):
-            break
+    stream, site = streams[0], sites[0]
+    # The turbine whose samples may have fallen due, if no other's can have.
+    arrived = UNKNOWN
+    # A sample that cannot wait its turn, as its turbine and its cell in the ring.
+    urgent = urgent_at = UNKNOWN
+    # The turbines that may still have samples to score from the slot that was just judged.
+    unscored = len(turbines)
+    scan = 0
+    while True:
+        index, at, count = urgent, urgent_at, 1
+        urgent = UNKNOWN
+        if index < 0 and unscored < len(turbines):
+            index, at, count = unscored, UNKNOWN, _take_unscored(site, turbines, slots, unscored)
+            unscored += 1
+            if not count:
+                continue
+        elif index < 0 and site.wants_review:
+            return _report(stream, REVIEW, position)
+        elif index < 0 and mode == FOLLOW:
+            index, scan = _next_due(stream, site, clocks, arrived, scan)
+            if index >= 0:
+                series = every[index]
+                at = arrivals.cell(series, series.ring_count - clocks[index].held)
+                arrivals.set_held(stream, clocks[index], series, clocks[index].held - 1)
+
+        if index >= 0:
+            score, series = scores[stream.scored], every[index]
+            jump_deg = _start(stream, site, turbines, clocks, every, index, at, score)
+            if score.judgement == Judgement.JUDGED.value:
+                scoring.detect(stream, series, turbines[index], cutoffs, score, jump_deg)
+            _finish(stream, series, score, at, count)
+            continue
+
+        limit = position if mode != FOLLOW else _judgeable_slots(stream, site, clocks)
+        if _find_slot(site, cells, limit):
+            table.load(stream, clocks, every, cells, slots, site, turbines, site.next_slot)
+            judge_slot(site, turbines)
+            site.next_slot += 1
+            unscored = len(turbines) if mode == WALK_BEHIND else 0
+            arrived, scan, stream.released_us = UNKNOWN, 0, NEVER_US
+            continue
+        if mode == FOLLOW and stream.released_us == NEVER_US and stream.running:
+            arrived, scan = UNKNOWN, 0
+            continue
+        if mode != FOLLOW or position == len(rows):
+            return _report(stream, DONE, position)
+
         row = rows[position]
-        index = indices[row.turbine]
-        refusal = admission.check_values(site, row, now_us)
-        if refusal:
-            if index >= 0 and refusal != Refusal.FUTURE.value:
-                admission.note_unusable(site, clocks, index, row)
-        elif index == UNKNOWN:
-            break
-        elif index == NO_ROOM:
-            refusal = Refusal.TOO_MANY_TURBINES.value
-        else:
-            refusal = admission.admit(site, clocks, turbines, index, row, cutoffs, scores)
+        arrived, scan = indices[row.turbine], 0
+        refusal, stop = _screen(stream, clocks, cells, row, arrived, latest_us)
+        if stop:
+            return _report(stream, stop, position)
+        if not refusal:
+            refusal, urgent_at = _admit(
+                stream, site, clocks, every, turbines, cells, slots, arrived, row, now_us, scores
+            )
+            urgent = arrived if urgent_at >= 0 else UNKNOWN
         refusals[position] = refusal
         position += 1
 
-    counts = position, site.wants_review, site.accepted, site.scored
-    if position == len(rows) and not site.wants_review:
-        site.accepted = site.scored = 0
+
+@compiled
+def _report(stream: Record, stop: int, position: int) -> tuple[int, int, int, int]:
+    counts = stop, position, stream.accepted, stream.scored
+    stream.accepted = stream.scored = 0
     return counts
 
 
 @compiled
-def _release(
-    site: Record, clocks: Table, turbines: Table, cutoffs: tuple[Floats, Floats], scores: Table
-) -> None:
-    """Score the held samples that the neighbours have caught up with, a slot at a time.
+def _screen(
+    stream: Record, clocks: Table, cells: Table, row: Record, index: int, latest_us: int
+) -> tuple[int, int]:
+    """Why a row's time or turbine is refused, and why Python must see it first. Mostly zeros."""
+    time_us, started = row.time_us, stream.time_us != NEVER_US
+    if time_us > max(latest_us, stream.time_us + FUTURE_TOLERANCE_US):
+        return Refusal.FUTURE.value, DONE
+    slot = ordering.slot_of(time_us)
+    late = started and (time_us < stream.time_us - stream.max_late_us or slot < stream.floor_slot)
+    # Until a site has some samples, it may be the first that had the wrong time.
+    if late and stream.admitted >= 3:
+        if index >= 0:
+            clocks[index].astray += time_us > clocks[index].latest_us
+        return Refusal.LATE.value, DONE
+    if index < 0:
+        return (0, NEW_TURBINE) if index == UNKNOWN else (Refusal.TOO_MANY_TURBINES.value, DONE)
+    if late or not started or time_us > stream.time_us + ordering.AHEAD_US:
+        return 0, FAR_OFF
+    return 0, TABLE_FULL if slot >= stream.floor_slot + len(cells) else DONE
 
-    A sample sees only the state that the slots before its own have left, so the order in which
-    the turbines' messages arrive changes no verdict.
+
+@compiled
+def _admit(
+    stream: Record,
+    site: Record,
+    clocks: Table,
+    every: Table,
+    turbines: Table,
+    cells: Table,
+    slots: Table,
+    index: int,
+    row: Record,
+    now_us: int,
+    scores: Table,
+) -> tuple[int, int]:
+    """Why the row is refused or 0, and the cell of a sample that must be scored now or UNKNOWN."""
+    clock, series, time_us = clocks[index], every[index], row.time_us
+    number = ordering.slot_of(time_us)
+    column = table.open_cell(cells, slots, number)
+    slot, refusal, rank = slots[index, column], admission.check_values(stream, row), 0
+    if not refusal:
+        rank = admission.place(stream, series, slot, row)
+        if rank == admission.SEEN:
+            return Refusal.DUPLICATE.value, UNKNOWN
+    elif slot.heard and time_us <= clock.latest_us and number != site.next_slot:
+        # It may have been here before, and it has little to add.
+        return refusal, UNKNOWN
+
+    step_us = time_us - clock.arrived_us
+    ordering.note_arrival(stream, clocks, index, time_us, now_us)
+    cells[column].newest_us = max(cells[column].newest_us, time_us)
+    if not stream.running and (number < site.next_slot or not stream.admitted):
+        site.next_slot, stream.first_us = number, time_us
+    stream.late_samples += number < site.next_slot
+    stream.admitted += 1
+    series.signal = row.signal
+    if refusal:
+        table.add_row(slot, row, admission.valid_angle_deg(row), True)
+        return refusal, UNKNOWN
+
+    series.samples += 1
+    stream.accepted += 1
+    jump_deg = admission.add_sample(stream, series, slot, row, step_us)
+    why = admission.judgement_of(stream, turbines[index], row)
+    direction_deg, at, waits = series.arrived_deg, UNKNOWN, False
+    if rank != admission.TOO_OLD:
+        waits = rank >= series.ring_count - clock.held and number >= site.next_slot
+        at = arrivals.insert(series, rank, time_us, stream.time_us - stream.max_late_us)
+        series.ring_direction_deg[at], series.ring_speed_mps[at] = direction_deg, row.speed_mps
+        series.ring_residual_deg[at], series.ring_judgement[at] = jump_deg, why
+    speed_mps = row.speed_mps
+    if waits:
+        arrivals.set_held(stream, clock, series, clock.held + 1)
+        if clock.held <= MAX_HELD_SAMPLES:
+            return 0, UNKNOWN
+        at, time_us = arrivals.cell(series, series.ring_count - clock.held), clock.first_held_us
+        arrivals.set_held(stream, clock, series, clock.held - 1)
+        number, why = ordering.slot_of(time_us), series.ring_judgement[at]
+        direction_deg, speed_mps = series.ring_direction_deg[at], series.ring_speed_mps[at]
+    if at >= 0 and (number == site.next_slot or why != Judgement.JUDGED.value):
+        return 0, at
+
+    if why == Judgement.JUDGED.value:
+        why, slot = Judgement.OUT_OF_STEP.value, slots[index, number % len(cells)]
+        slot.unscored = min(slot.unscored + 1, slot.samples)
+    if at >= 0:
+        series.ring_residual_deg[at] = math.nan
+    scoring.start_score(scores[stream.scored], series, time_us, direction_deg, speed_mps, why)
+    stream.scored += stream.all_scores
+    return 0, UNKNOWN
+
+
+@compiled
+def _next_due(
+    stream: Record, site: Record, clocks: Table, arrived: int, scan: int
+) -> tuple[int, int]:
+    """A turbine whose oldest held sample can be scored, or UNKNOWN; and where to look on.
+
+    A sample sees only the state that the slots before its own have left, so the order in which the
+    turbines' messages arrive changes no verdict.
     """
-    if not site.running:
-        if not site.held:
-            return
-        first_us = clocks_of.first_held_us(clocks)
-        if site.forced_us < first_us and not clocks_of.all_have_had_time_to_join(site, clocks):
-            return
-        site.running, site.open_slot = True, clocks_of.slot_of(first_us)
+    if not stream.running:
+        ready = ordering.all_have_had_time_to_join(stream, clocks, stream.first_us)
+        if not stream.admitted or not (ready or stream.forced_us > NEVER_US):
+            return UNKNOWN, scan
+        stream.running = True
+    complete_us = ordering.complete_until_us(stream, clocks)
+    first, last = scan, len(clocks)
+    if complete_us == stream.released_us and arrived >= 0:
+        first, last = arrived, arrived + 1
+    end_us = site.next_slot * SLOT_US + SLOT_US // 2
+    for index in range(first, last):
+        clock = clocks[index]
+        if clock.held and clock.first_held_us < end_us:
+            due_us = max(complete_us - ordering.lead_us(clock), stream.forced_us)
+            if clock.first_held_us <= due_us:
+                return index, index
+    stream.released_us = complete_us
+    return UNKNOWN, last
 
-    complete_us = clocks_of.complete_until_us(site, clocks)
-    while not site.wants_review:
-        end_us = site.open_slot * SLOT_US + SLOT_US // 2
-        waiting = False
+
+@compiled
+def _judgeable_slots(stream: Record, site: Record, clocks: Table) -> int:
+    """The slot before which all are complete, and have no samples that wait to be scored."""
+    if not stream.running:
+        return int(site.next_slot)
+    limit = ordering.slot_of(max(stream.released_us, stream.forced_us))
+    if limit > site.next_slot:
         for index in range(len(clocks)):
-            clock = clocks[index]
-            while clock.held and clock.first_held_us < end_us:
-                due_us = max(complete_us - clocks_of.lead_us(clock), site.forced_us)
-                if clock.first_held_us > due_us:
-                    waiting = True
-                    break
-                turbine = turbines[index]
-                at = ring.cell(turbine, turbine.ring_count - clock.held)
-                ring.set_held(site, clock, turbine, clock.held - 1)
-                score_sample(site, clock, turbines, index, at, cutoffs, scores)
-        reached_us = max(complete_us, site.forced_us)
-        if waiting or reached_us < end_us:
-            return
-        if site.slot_used:
-            close_slot(site, clocks, turbines)
-        site.open_slot = clocks_of.slot_of(min(reached_us, clocks_of.first_held_us(clocks)))
+            if clocks[index].held:
+                limit = min(limit, ordering.slot_of(clocks[index].first_held_us))
+        if limit > site.next_slot:
+            stream.released_us = NEVER_US
+    return limit
+
+
+@compiled
+def _find_slot(site: Record, cells: Table, limit: int) -> bool:
+    """Move the judge on to the next slot in which anything arrived, if that is before the limit."""
+    for slot in range(site.next_slot, min(limit, site.next_slot + len(cells))):
+        if cells[slot % len(cells)].slot == slot:
+            site.next_slot = slot
+            return True
+    site.next_slot = max(site.next_slot, limit)
+    return False
+
+
+@compiled
+def _take_unscored(site: Record, turbines: Table, slots: Table, index: int) -> int:
+    """How many samples of the slot just judged can now be scored by its mean."""
+    turbine, slot = turbines[index], slots[index, site.slot % slots.shape[1]]
+    if not (turbine.operating and slot.unscored) or math.isnan(turbine.direction_deg):
+        return 0
+    has_neighbours = turbine.neighbour_count >= MIN_NEIGHBOURS or not turbine.alone
+    if has_neighbours and turbine.votes < MIN_NEIGHBOURS:
+        # The neighbours' data may yet come.
+        return 0
+    count, slot.unscored = int(slot.unscored), 0
+    return count
+
+
+@compiled
+def _start(
+    stream: Record,
+    site: Record,
+    turbines: Table,
+    clocks: Table,
+    every: Table,
+    index: int,
+    at: int,
+    score: Record,
+) -> float:
+    """Begin the score of the sample in a cell or, with none, of the slot. Returns its jump."""
+    series, turbine = every[index], turbines[index]
+    if at < 0:
+        direction_deg, why = turbine.direction_deg, Judgement.JUDGED.value
+        scoring.start_score(score, series, turbine.sent_us, direction_deg, turbine.speed_mps, why)
+        score.residual_deg = turbine.residual_deg
+        return float(turbine.step_deg)
+    time_us, why = series.ring_time_us[at], int(series.ring_judgement[at])
+    direction_deg, speed_mps = (
+        float(series.ring_direction_deg[at]),
+        float(series.ring_speed_mps[at]),
+    )
+    scoring.start_score(score, series, time_us, direction_deg, speed_mps, why)
+    if why == Judgement.JUDGED.value and not scoring.is_alone(stream, series, turbine):
+        until_us = time_us + ordering.lead_us(clocks[index])
+        score.residual_deg = scoring.residual_deg(
+            site, turbines, every, index, direction_deg, until_us
+        )
+    return float(series.ring_residual_deg[at])
+
+
+@compiled
+def _finish(stream: Record, series: Record, score: Record, at: int, count: int) -> None:
+    scoring.note_score(series, score, count)
+    flagged = score.von_mises_flag or score.kernel_flag
+    if at >= 0:
+        stream.scored += stream.all_scores or flagged
+    else:
+        # Each of the slot's samples has had its row, so this one is only for the flag.
+        if flagged and stream.spare_scores and not stream.all_scores:
+            stream.spare_scores -= 1
+            stream.scored += 1
+        rank = arrivals.count_until(series, score.time_us + SLOT_US // 32) - 1
+        at = arrivals.cell(series, rank) if rank >= 0 and count == 1 else UNKNOWN
+    if at >= 0 and abs(series.ring_time_us[at] - score.time_us) < SLOT_US // 2:
+        series.ring_residual_deg[at], series.ring_flagged[at] = score.residual_deg, flagged

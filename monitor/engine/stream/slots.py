@@ -1,137 +1,183 @@
-"""Closes a slot: sums up each turbine's ten minutes and compares them with the neighbours'."""
+"""The table of slots. Samples are summed into it in any order, and the judge reads it in order."""
 
 import math
+from collections.abc import Callable, Sequence
 
-from monitor.circular.core import angles, kernel_fit, kernel_residual, von_mises, window
+from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
-from monitor.engine.samples import Table
-from monitor.engine.stream import baseline, motion, reference, screen
-from monitor.engine.stream.clock import site_silent_after_us
-from monitor.engine.stream.layout import (
-    HISTORY_SLOTS,
-    HOUR_SLOTS,
-    NO_STEP,
-    OFFSET_SLOTS,
-    SLOT_US,
-    TREND_HOURS,
-    Record,
-)
+from monitor.engine.inputs import Input
+from monitor.engine.limits import STILL_DEG
+from monitor.engine.neighbours.reference import MIN_NEIGHBOURS
+from monitor.engine.samples import Signal, Table
+from monitor.engine.state.fields import Record
+from monitor.engine.stream.records import AVERAGED
+from monitor.engine.times import SLOT_US
 
-LOW_WIND_MPS, HIGH_WIND_MPS = 4.5, 8.0
-# After this long without a reference, a turbine is scored as a lone sensor.
-_LONELY_SLOTS = 6 * HOUR_SLOTS
-# The kernel fit is a mean, so what it sees is bounded.
-_FIT_LIMIT_DEG = 30.0
+_PARTS = 32
+_PART_US = SLOT_US // _PARTS
+_MOST = 2**16 - 1
+_STILL = math.tan(math.radians(STILL_DEG))
+# A sample that is thrown, calm or stopped counts in the direction only where there are no others.
+_SLIGHT = 2.0**-14
+_STEP_DEG = 1.5
+_SPIKE_PARTS = 16
 
 
 @compiled
-def close_slot(site: Record, clocks: Table, turbines: Table) -> None:
-    at = site.closed % HISTORY_SLOTS
-    previous = site.closed_slots[(site.closed - 1) % HISTORY_SLOTS]
-    passed_us = (site.open_slot - previous) * SLOT_US if site.closed else SLOT_US
-    site.closed_slots[at] = site.open_slot
-    site.closed += 1
-    if passed_us > SLOT_US and passed_us - SLOT_US > site_silent_after_us(site, clocks):
-        site.gap_us, site.wants_review = passed_us, True
+def _blend(mean: float, value: float, count: int, low: float, high: float, circular: bool) -> float:
+    if not low <= value <= high:
+        return mean if count > 1 else math.nan
+    if count == 1 or math.isnan(mean):
+        return value
+    return mean + (angles.difference(value, mean) if circular else value - mean) / count
 
+
+def _for_each(
+    inputs: Sequence[Input], make: Callable[[Input], Callable[[Record, Record], None]]
+) -> Callable[[Record, Record], None]:
+    """One compiled function that does the same for each input, which numba cannot loop over."""
+    if len(inputs) == 1:
+        return compiled(make(inputs[0]))
+    first, rest = _for_each(inputs[::2], make), _for_each(inputs[1::2], make)
+
+    def both(to: Record, source: Record) -> None:
+        first(to, source)
+        rest(to, source)
+
+    return compiled(both)
+
+
+def _averaging(one: Input) -> Callable[[Record, Record], None]:
+    name, low, high, circular = one.field, float(one.low), float(one.high), one.quantity == "angle"
+
+    def average(slot: Record, row: Record) -> None:
+        slot[name] = _blend(float(slot[name]), row[name], int(slot.heard), low, high, circular)
+
+    return average
+
+
+def _copying(one: Input) -> Callable[[Record, Record], None]:
+    name = one.field
+
+    def copy(turbine: Record, slot: Record) -> None:
+        turbine[name] = slot[name] if slot.heard else math.nan
+
+    return copy
+
+
+_average_inputs = _for_each(AVERAGED, _averaging)
+_copy_inputs = _for_each(AVERAGED, _copying)
+
+
+@compiled
+def open_cell(cells: Table, slots: Table, slot: int) -> int:
+    """The column of this slot, emptied if it held an older one."""
+    at = slot % len(cells)
+    if cells[at].slot != slot:
+        cells[at].slot, cells[at].newest_us = slot, slot * SLOT_US - SLOT_US // 2
+        for index in range(len(slots)):
+            slots[index, at].heard = slots[index, at].parts = 0
+    return at
+
+
+@compiled
+def part_of(time_us: int) -> int:
+    """The bit of `parts` that stands for this time."""
+    return 1 << ((time_us + SLOT_US // 2) % SLOT_US // _PART_US)
+
+
+@compiled
+def add_row(slot: Record, row: Record, direction_deg: float, is_typical: bool) -> None:
+    """Add whatever is valid in a row, usable or not."""
+    if not slot.heard:
+        slot.east = slot.north = 0.0
+        slot.samples = slot.working = slot.unscored = slot.spikes = slot.step = 0
+        slot.swayed = slot.gusted = False
+    elif abs(row.speed_mps - slot.speed_mps) > 1e-5:
+        slot.gusted = True
+    slot.heard = min(slot.heard + 1, _MOST)
+    slot.signal = row.signal
+    _average_inputs(slot, row)
+    if not math.isnan(direction_deg):
+        east, north = math.sin(math.radians(direction_deg)), math.cos(math.radians(direction_deg))
+        along = east * slot.east + north * slot.north
+        slot.swayed |= abs(east * slot.north - north * slot.east) > _STILL * along
+        weight = 1.0 if is_typical else _SLIGHT
+        slot.east += weight * east
+        slot.north += weight * north
+
+
+@compiled
+def count_sample(
+    slot: Record, time_us: int, is_working: bool, step_deg: float, spikes: float, spike_deg: float
+) -> None:
+    slot.parts |= part_of(time_us)
+    if slot.samples < _MOST:
+        slot.samples += 1
+        slot.working += is_working
+    if not math.isnan(step_deg):
+        slot.step = round(step_deg / _STEP_DEG)
+    if spikes:
+        slot.spikes = min(slot.spikes + round(spikes * _SPIKE_PARTS), _MOST)
+        slot.spike_deg = round(spike_deg)
+
+
+@compiled
+def load(
+    stream: Record,
+    clocks: Table,
+    series: Table,
+    cells: Table,
+    slots: Table,
+    site: Record,
+    turbines: Table,
+    number: int,
+) -> None:
+    """Put a slot before a judge, whose records are `site` and `turbines`."""
+    at = number % len(cells)
+    site.passed_us = (number - site.slot) * SLOT_US if site.closed else SLOT_US
+    site.slot, site.now_us = number, cells[at].newest_us
+    site.reporting = site.period_us = comparable = 0
+    site.leader = len(turbines)
     for index in range(len(turbines)):
-        _sum_up(turbines[index], at)
+        turbine, slot, clock = turbines[index], slots[index, at], clocks[index]
+        _copy_inputs(turbine, slot)
+        turbine.heard, turbine.samples = slot.heard, slot.samples if slot.heard else 0
+        turbine.direction_deg, turbine.inner_spikes = math.nan, 0.0
+        turbine.operating = turbine.doubted = turbine.swayed = turbine.gusted = False
+        if slot.heard:
+            _load_turbine(turbine, slot, site)
+            turbine.inner_resolution_deg = series[index].resolution_deg
+        if turbine.joined or slot.heard:
+            turbine.period_us, turbine.astray = clock.period_us, clock.astray > 0
+            behind_us = site.now_us - clock.latest_us
+            turbine.awaited = 0 < behind_us <= max(clock.rhythm_us, stream.rhythm_us)
+            if clock.period_us and (clock.period_us < site.period_us or not site.period_us):
+                site.period_us = clock.period_us
+            site.reporting += turbine.samples > 0
+            site.leader = min(site.leader, index)
+            comparable += turbine.signal < Signal.VANE.value
     for index in range(len(turbines)):
-        turbine, clock = turbines[index], clocks[index]
-        # Time in which the whole site was away is not held against a turbine.
-        quiet_us = turbine.quiet_us + min(passed_us, max(clock.period_us, SLOT_US))
-        turbine.quiet_us = 0 if turbine.quiet_us < 0 else quiet_us
-        operating = not math.isnan(turbine.history_speed_mps[at])
-        compared = operating and _compare(site, turbines, index, at)
-        turbine.review = screen.reasons(site, clock, turbine, operating, compared)
-        site.wants_review |= turbine.review != 0
-    site.slot_used = False
+        turbine = turbines[index]
+        if turbine.heard and not turbine.joined:
+            turbine.joined, turbine.learned_signal = True, turbine.signal
+            turbine.sent_us = turbine.sent_us or site.now_us
+            turbine.alone = turbine.signal >= Signal.VANE.value or comparable <= MIN_NEIGHBOURS
 
 
 @compiled
-def _sum_up(turbine: Record, at: int) -> None:
-    operating = 2 * turbine.slot_operating > turbine.slot_samples
-    if turbine.slot_samples:
-        motion.close_slot(turbine, operating)
-    direction_deg = shift_deg = speed_mps = math.nan
-    if operating:
-        speed_mps = turbine.slot_speed_sum_mps / turbine.slot_operating
-        vector = turbine.slot_vector
-        # Thrown samples count only where they are the majority.
-        first = 2 * (math.hypot(vector[2], vector[3]) > math.hypot(vector[0], vector[1]))
-        mean_deg = math.degrees(math.atan2(vector[first], vector[first + 1]))
-        mean_deg += motion.dither_deg(turbine, speed_mps)
-        if not motion.may_be_stuck(turbine):
-            direction_deg = baseline.remove(turbine, mean_deg)
-        if reference.is_fit(turbine, speed_mps):
-            shift_deg = turbine.shift_deg
-    turbine.history_direction_deg[at] = direction_deg
-    turbine.history_shift_deg[at] = shift_deg
-    turbine.history_speed_mps[at] = speed_mps
-    turbine.history_residual_deg[at] = math.nan
-    step_deg = abs(turbine.slot_step_deg)
-    turbine.history_step_deg[at] = NO_STEP if math.isnan(step_deg) else round(step_deg)
-
-    turbine.slot_samples = turbine.slot_operating = 0
-    turbine.slot_speed_sum_mps = turbine.slot_spikes = 0.0
-    turbine.slot_step_deg = math.nan
-    turbine.slot_moved = turbine.slot_speed_changed = False
-    for part in range(4):
-        turbine.slot_vector[part] = 0.0
-
-
-@compiled
-def _compare(site: Record, turbines: Table, index: int, at: int) -> bool:
-    """Take the residual of an operating slot. False if there is none."""
-    turbine = turbines[index]
-    own_deg = turbine.history_direction_deg[at] - turbine.shift_deg
-    reference_deg, votes = reference.in_slot_deg(site, turbines, index, at, own_deg)
-    agreed = votes >= reference.MIN_NEIGHBOURS
-    turbine.lonely_slots = 0 if agreed else turbine.lonely_slots + 1
-    if agreed or turbine.lonely_slots >= _LONELY_SLOTS:
-        _set_alone(site, turbine, not agreed)
-    if agreed:
-        motion.compare_stillness(turbine, own_deg, reference_deg)
-    if math.isnan(reference_deg + own_deg):
-        return False
-
-    residual_deg = angles.difference(own_deg, reference_deg)
-    speed_mps = float(turbine.history_speed_mps[at])
-    turbine.history_residual_deg[at] = angles.difference(residual_deg + turbine.shift_deg, 0.0)
-    turbine.compared_slots += 1
-    fit = turbine.speed_fit[:]
-    kernel_fit.learn(fit, speed_mps, min(max(residual_deg, -_FIT_LIMIT_DEG), _FIT_LIMIT_DEG))
-    if reference.reads_true(turbine, speed_mps):
-        _push(turbine, 0, turbine.window_0[:], residual_deg, 1)
-        _push(turbine, 1, turbine.window_1[:], residual_deg, 1)
-        if agreed and not turbine.erratic:
-            baseline.learn(turbine, residual_deg, reference_deg)
-
-    hour_deg = turbine.medians_deg[0]
-    if turbine.compared_slots % HOUR_SLOTS == 0 and not math.isnan(hour_deg):
-        low_deg = kernel_fit.predict(fit, LOW_WIND_MPS)
-        high_deg = kernel_fit.predict(fit, HIGH_WIND_MPS)
-        turbine.speed_contrast_deg = angles.difference(low_deg, high_deg)
-        if reference.reads_true(turbine, speed_mps):
-            _push(turbine, 2, turbine.window_2[:], hour_deg, HOUR_SLOTS)
-            _push(turbine, 3, turbine.window_3[:], hour_deg, HOUR_SLOTS)
-            hour = turbine.trend_count % TREND_HOURS
-            turbine.trend_slot[hour] = site.open_slot
-            turbine.trend_deg[hour] = angles.difference(hour_deg + turbine.shift_deg, 0.0)
-            turbine.trend_count += 1
-    return True
-
-
-@compiled
-def _push(turbine: Record, scale: int, values: Table, value_deg: float, slots: int) -> None:
-    window.push(values, value_deg, 0)
-    if 3 * slots * window.count(values) >= 2 * OFFSET_SLOTS[scale]:
-        turbine.medians_deg[scale] = angles.difference(window.median_deg(values), 0.0)
-
-
-@compiled
-def _set_alone(site: Record, turbine: Record, alone: bool) -> None:
-    if turbine.alone != alone and not site.published:
-        von_mises.clear(turbine.von_mises[:], False)
-        kernel_residual.clear(turbine.kernel_residual[:], False)
-    turbine.alone = alone
+def _load_turbine(turbine: Record, slot: Record, site: Record) -> None:
+    turbine.signal, turbine.heard_us = slot.signal, site.now_us
+    turbine.has_power = not math.isnan(slot.power_kw)
+    turbine.operating = 2 * slot.working > slot.samples
+    turbine.swayed, turbine.gusted = slot.swayed, slot.gusted
+    if slot.east or slot.north:
+        mean_deg = math.degrees(math.atan2(float(slot.east), float(slot.north)))
+        # Rounded, so that a reading comes out of the sums as it went in.
+        turbine.direction_deg = angles.wrap(math.floor(mean_deg * 1e3 + 0.5) / 1e3)
+    turbine.inner_step_deg = slot.step * _STEP_DEG
+    turbine.inner_spikes, turbine.inner_spike_deg = slot.spikes / _SPIKE_PARTS, slot.spike_deg
+    if slot.parts:
+        last_part = math.frexp(float(slot.parts))[1] - 1
+        turbine.sent_us = site.slot * SLOT_US - SLOT_US // 2 + last_part * _PART_US
+        turbine.sent_us -= turbine.sent_us % 1_000_000

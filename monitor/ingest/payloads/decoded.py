@@ -55,12 +55,12 @@ _REFUSAL_ADVICE = {
         "and that the source's `topic` or `fields.turbine` tells the turbines apart"
     ),
     "late": (
-        "the site has judged later data already; check the sender's clock, the source's "
-        "`timezone` and `detection.max_wait_s`, and send older history to a new `--state`"
+        "it is older than `detection.max_late_days` allows; check the sender's clock, "
+        "and give older history to `replay --state`"
     ),
     "future": (
-        "the time is ahead of this machine's clock; check both clocks, "
-        "and the source's `timezone` and `time_format`"
+        "the time is days ahead of this machine's clock, or of the site's other turbines; "
+        "check the sender's clock and the source's `time_format`"
     ),
     "too_many_turbines": (
         "the limit of turbines is reached; check the names, "

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from monitor.engine.inputs import EXTRAS
-from monitor.engine.limits import FUTURE_TOLERANCE_US, MAX_NACELLE_DEG, MAX_SPEED_MPS
+from monitor.engine.limits import MAX_NACELLE_DEG, MAX_SPEED_MPS, latest_believable_us
 from monitor.engine.samples import Refusal, Sample, Signal
 from monitor.engine.times import rfc3339
 from monitor.ingest.payloads.decoded import Blank, Decoded, refusal_advice
@@ -106,7 +106,7 @@ class Transcript:
 def refusal_of(sample: Sample, calm_below_mps: float, now_us: int) -> Refusal | None:
     """What the engine will say of this sample by itself. Asking it would mean compiling it."""
     speed_mps, angle_deg = sample.speed_mps, sample.direction_deg
-    if sample.time_us > now_us + FUTURE_TOLERANCE_US:
+    if sample.time_us > latest_believable_us(now_us):
         return Refusal.FUTURE
     if math.isinf(speed_mps) or math.isinf(angle_deg):
         return Refusal.NOT_FINITE

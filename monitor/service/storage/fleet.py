@@ -14,9 +14,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
-from monitor.engine.results import SCORE, Output
+from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.errors import UserError
@@ -203,7 +202,7 @@ class Fleet:
         # Only samples are kept. A command is refused, so that it cannot be what fails each start.
         if isinstance(step, Feed):
             self._kept_steps.append(step)
-        return Output([], np.empty(0, SCORE))
+        return Output([])
 
     def _apply(self, step: Step) -> Output:
         name = step.site

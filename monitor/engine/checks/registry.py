@@ -1,0 +1,12 @@
+"""Every check. They run in this order, so a cause comes before its symptoms."""
+
+from monitor.engine.checks import alignment, noise, silent, stuck
+from monitor.engine.checks.check import Check, Kind
+
+CHECKS: tuple[Check, ...] = (
+    silent.CHECK,
+    stuck.CHECK,
+    noise.CHECK,
+    alignment.CHECK,
+)
+KINDS: dict[str, Kind] = {kind.name: kind for check in CHECKS for kind in check.kinds}

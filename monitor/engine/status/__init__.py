@@ -1,0 +1,1 @@
+"""Builds the read-only views of a site."""
