@@ -2,7 +2,7 @@
 
 A newcomer is then refused at first. If it goes on sending, it takes the place of a name that has
 sent only a few samples, and fewer than the newcomer. So one-off names keep no real turbine out, and
-a flood of them displaces nobody.
+a flood of them displaces nobody. A name that has never sent a usable sample gives way at once.
 """
 
 import logging
@@ -57,7 +57,7 @@ class Room:
         self._refuse = refuse
         # By site and turbine, longest quiet first: the last few refused samples, by their times.
         self._newcomers: dict[tuple[str, str], dict[int, Sample]] = {}
-        self._rest_until_s: dict[tuple[Limit, int], float] = {}
+        self._rest_until_s: dict[tuple[Limit, str, int], float] = {}
 
     def admit(self, name: str, samples: list[Sample]) -> list[Sample]:
         """Those of a site's samples that have a place. Feed them before the next call."""
@@ -104,15 +104,17 @@ class Room:
             del self._newcomers[next(iter(self._newcomers))]
 
     def _make_room(self, name: str, limit: Limit, heard: int, sending: set[str]) -> bool:
-        most = min(heard - LEAD_SAMPLES, FEW_SAMPLES)
-        started_s = time.monotonic()
-        if most < 1 or started_s < self._rest_until_s.get((limit, most), 0.0):
+        most = min(max(heard - LEAD_SAMPLES, 0), FEW_SAMPLES)
+        search, started_s = (
+            (limit, name if limit == TURBINES_OF_SITE else "", most),
+            time.monotonic(),
+        )
+        if not heard or started_s < self._rest_until_s.get(search, 0.0):
             return False
         count, site, turbines = min(self._candidates(name, limit, sending), default=_NOBODY)
         if count > most:
             now_s = time.monotonic()
-            if limit != TURBINES_OF_SITE:
-                self._rest_until_s[limit, most] = now_s + _REST_FACTOR * (now_s - started_s)
+            self._rest_until_s[search] = now_s + _REST_FACTOR * (now_s - started_s)
             return False
         for turbine in turbines:
             log.info("%s/%s has sent next to nothing, and gives up its place", site, turbine)

@@ -7,6 +7,7 @@ import pytest
 from monitor.engine.samples import Sample
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import MINUTE_US
+from monitor.service import room as room_module
 from monitor.service.room import FEW_SAMPLES, Room
 from monitor.service.settings import ServiceSettings
 from monitor.service.status import read_status
@@ -25,6 +26,11 @@ LIMITS = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture(autouse=True)
+def search_every_time(monkeypatch):
+    monkeypatch.setattr(room_module, "_REST_FACTOR", 0)
+
+
 @contextmanager
 def sending(folder, service, detection, place):
     detection, refused = DetectionSettings(**detection), []
@@ -32,8 +38,8 @@ def sending(folder, service, detection, place):
         service = ServiceSettings(**service)
         room = Room(fleet, service, detection, fleet.apply, lambda one, _: refused.append(one))
 
-        def send(name, minute):
-            sample = Sample(*place(name), START_US + minute * MINUTE_US, 8.0, 180.0)
+        def send(name, minute, direction_deg=180.0):
+            sample = Sample(*place(name), START_US + minute * MINUTE_US, 8.0, direction_deg)
             feed(fleet, store, room.admit(sample.site, [sample]))
 
         yield send, refused
@@ -61,3 +67,12 @@ def test_real_turbines_keep_their_places(tmp_path, service, detection, place):
             send("d", minute)
     assert set(counts(read_status(tmp_path))) == set(map(place, "abc"))
     assert len(refused) == 50
+
+
+@LIMITS
+def test_a_name_with_no_usable_sample_gives_way_at_once(tmp_path, service, detection, place):
+    with sending(tmp_path, service, detection, place) as (send, refused):
+        for name in "abc":
+            send(name, 0, direction_deg=-9999.0)
+        send("real", 0)
+    assert (counts(read_status(tmp_path))[place("real")], refused) == (1, [])
