@@ -25,7 +25,7 @@ SETTINGS = DetectionSettings()
         ({"wind_direction": math.nan}, [Refusal.MISSING_VALUE]),
         ({"wind_direction": math.inf}, [Refusal.NOT_FINITE]),
         ({"wind_speed": 0}, []),
-        ({"wind_speed": 0, "wind_direction": -9999}, [Refusal.MISSING_VALUE]),
+        ({"wind_speed": 0, "wind_direction": -9999}, [Refusal.NOT_FINITE]),
     ],
 )
 def test_what_the_engine_makes_of_a_payload(fields, reasons):

@@ -29,8 +29,8 @@ def test_the_default_source_reads_back_each_sample_and_its_signal(broker):
     samples = [
         Sample("North/1", "WTG #3", START_US, 7.1, 182.0, 642.8),
         Sample("s", "calm", START_US + 1, 0.0, math.nan),
-        Sample("s", "nacelle", START_US + 2, 7.0, 415.2, signal=Signal.NACELLE),
-        Sample("s", "vane", START_US + 3, 7.0, -12.0, signal=Signal.VANE),
+        Sample("s", "nacelle", START_US + 2, 7.0, 415.2, signal=Signal.NACELLE, extras=(415.2,)),
+        Sample("s", "vane", START_US + 3, 7.0, -12.0, signal=Signal.VANE, extras=(math.nan, -12.0)),
     ]
     heard = broker.listen("scada/#")
     assert publish(samples, broker.settings).sent == 4
