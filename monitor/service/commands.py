@@ -1,7 +1,7 @@
 """Carry out the commands that arrive on the control topics, each at most once."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import get_args
 
 import msgspec
@@ -10,7 +10,7 @@ from monitor.engine.limits import WHOLE_SITE
 from monitor.engine.results import Output
 from monitor.errors import UserError
 from monitor.ingest.payloads.decoded import quote
-from monitor.ingest.vocabulary.names import from_topic_level, name_problem
+from monitor.ingest.vocabulary.names import from_topic_level, name_problem, normal_name
 from monitor.service.broker import topics
 from monitor.service.broker.inbox import Received
 from monitor.service.control import Action, Command, Outcome, Reply
@@ -77,10 +77,13 @@ class Commands:
     def _carry_out(
         self, action: Action, site: str, turbine: str | None, command: Command
     ) -> tuple[Outcome, str]:
+        site = _known_form(site, self._fleet.sites)
         if site in self._fleet.aside:
             return "refused", self._fleet.aside.notice(site).text
         if site not in self._fleet.sites:
             return "unknown_site", f"the monitor has no site {site!r}; see `vanewatch status`"
+        if turbine is not None:
+            turbine = _known_form(turbine, self._fleet.sites[site].turbines)
         try:
             effect = self.work.carry_out(action, site, turbine, command)
         except UserError as error:
@@ -97,6 +100,11 @@ class Commands:
         if len(self._replies) > REMEMBERED_COMMANDS:
             del self._replies[next(iter(self._replies))]
             self._store.delete_below(Shelf.REPLIES, self._next_key - REMEMBERED_COMMANDS)
+
+
+def _known_form(name: str, known: Container[str]) -> str:
+    """An older state may hold a name that is not in the normal form."""
+    return name if name in known else normal_name(name)
 
 
 def _read_topic(topic: str) -> tuple[str, str | None, Action]:

@@ -22,6 +22,7 @@ class FollowUp:
     ) -> None:
         self._observed = observed
         logbook = fleet.logbook
+        recipients.warn_of_unknown_sites(fleet.sites)
         self._notifier = Notifier(store, logbook, recipients)
         upkeep = Upkeep(
             store, logbook, observed.sites, observed.arrived_s, history_days, fleet.guarded

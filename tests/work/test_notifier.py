@@ -7,6 +7,7 @@ import pytest
 from monitor.engine.records import Note, Pause
 from monitor.service.notices import Notice
 from monitor.service.notify import courier, notifier
+from monitor.service.notify.settings import NotifySettings
 from monitor.service.storage.store import Shelf
 from tests.work.alerts import alert, day
 from tests.work.desk import open_desk
@@ -63,6 +64,13 @@ def test_a_channel_follows_an_incident_from_when_it_passes_the_filters(tmp_path,
         desk.deliver(alert("updated"))
         desk.deliver(alert("resolved"), alert("resolved", turbine="T2"))
     assert webhook.titles == ["north/T1: offset, new (critical)", CHANGED, RESOLVED]
+
+
+def test_a_site_is_known_however_it_is_typed_and_a_misspelt_one_is_reported(webhook, caplog):
+    table = NotifySettings(url=webhook.url, sites=("Co\u0302te ", "nroth"))
+    assert table.wants("Côte", "warning")
+    notifier.Recipients([table]).warn_of_unknown_sites(["Côte", "north"])
+    assert caplog.messages == ["the channel json names the site 'nroth', which has sent nothing"]
 
 
 def test_reminders_stop_with_an_ack_until_it_gets_worse(desk, webhook, pass_hours):

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from monitor.engine.records import IncidentRecord, by_onset, gather, moment
 from monitor.errors import UserError
+from monitor.ingest.vocabulary.names import normal_name
 from monitor.service.durations import parse_duration
 from monitor.service.storage.journal import SavedStatus
 from monitor.service.storage.store import Shelf, Store, reading
@@ -58,7 +59,8 @@ class Query:
         since: str | None = None,
         until: str | None = None,
     ) -> "Query":
-        query = cls(site or None, turbine or None, _time("since", since), _time("until", until))
+        site, turbine = (normal_name(name or "") or None for name in (site, turbine))
+        query = cls(site, turbine, _time("since", since), _time("until", until))
         if query.since and query.until and query.since > query.until:
             raise UserError(f"since ({since}) is later than until ({until})")
         return query

@@ -7,6 +7,7 @@ their text is passed on: a failure is described in the fixed words of `_CAUSES`.
 import logging
 import re
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -65,6 +66,7 @@ _complaints = _Complaints()
 logging.getLogger("apprise").setLevel(logging.DEBUG)
 logging.getLogger("apprise").addFilter(_complaints.swallow)
 logging.getLogger("urllib3").setLevel(logging.CRITICAL)
+warnings.filterwarnings("ignore", module="urllib3")
 
 
 class Channel:
@@ -127,7 +129,7 @@ def open_channels(tables: Sequence[NotifySettings]) -> list[Channel]:
                 "secret. Check its scheme and parts, and write characters such as / ? # @ in a "
                 "password as %2F %3F %23 %40."
             )
-        name = table.name or re.sub(r"\W+", "", str(service.service_name).lower())
+        name = table.name or type(service).__name__.removeprefix("Notify").lower()
         uses[name] += 1
         channels.append(
             Channel(name if uses[name] == 1 else f"{name}/{uses[name]}", table, service)

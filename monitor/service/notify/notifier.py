@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from monitor.engine.records import IncidentRecord
 from monitor.engine.results import Severity
+from monitor.ingest.vocabulary.names import normal_name
 from monitor.service.history.logbook import Logbook
 from monitor.service.notices import Notice as Trouble
 from monitor.service.notify.message import NO_SITE, Notice
@@ -47,6 +48,14 @@ class Recipients:
             from monitor.service.notify.channel import open_channels
 
             self.channels = open_channels(tables)
+
+    def warn_of_unknown_sites(self, known: Collection[str]) -> None:
+        """A misspelt site would leave its people untold."""
+        for channel in self.channels if known else []:
+            for site in set(map(normal_name, channel.settings.sites)).difference(known):
+                log.warning(
+                    "the channel %s names the site %r, which has sent nothing", channel.name, site
+                )
 
 
 class Notifier:

@@ -1,12 +1,10 @@
 """The `[[notify]]` tables."""
 
-import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from monitor.engine.results import Severity
-from monitor.ingest.vocabulary.names import name_problem
+from monitor.ingest.vocabulary.names import name_problem, normal_name
 
 
 class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -17,7 +15,7 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     name: str = ""
     # Empty means all.
     sites: tuple[str, ...] = ()
-    min_severity: Severity = "warning"
+    min_severity: Literal["warning", "critical"] = "warning"
     # For incidents that are open and in nobody's hands. 0 means never.
     remind_every_h: Annotated[float, Meta(ge=0, le=8784)] = 24.0
     # A site's message waits until its incidents have stopped changing for this long.
@@ -26,8 +24,10 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if bool(self.url.strip()) == bool(self.url_file):
             raise ValueError("set either url or url_file")
-        if not re.fullmatch(r"[\w .#-]{0,64}", self.name):
-            raise ValueError("name must be up to 64 letters, digits, spaces, _ . # or -")
+        if "/" in self.name:
+            raise ValueError("name is shown in logs, so it must not be a URL, or hold a /")
+        if self.name and (problem := name_problem(self.name)):
+            raise ValueError(f"name {problem}")
         for site in self.sites:
             if problem := name_problem(site):
                 raise ValueError(f"the name {site!r} in sites {problem}")
@@ -35,7 +35,7 @@ class NotifySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def __repr__(self) -> str:
         return f"NotifySettings(name={self.name!r})"
 
-    def wants(self, site: str, severity: Severity) -> bool:
+    def wants(self, site: str, severity: str) -> bool:
         """What concerns no one site concerns them all."""
-        is_own = not (site and self.sites) or site in self.sites
+        is_own = not (site and self.sites) or site in map(normal_name, self.sites)
         return is_own and self.min_severity in ("warning", severity)
