@@ -68,15 +68,18 @@ class Work:
             return
         now = wall_time()
         for pause in self._logbook.pauses():
-            if pause.until <= now and pause.site in self._fleet.sites:
+            if pause.until <= now:
                 self._end(pause, Note(time=now, action="resume", text="the pause ran out"))
                 log.info("%s: the pause has ended", place_name(pause.site, pause.turbine))
-                # The engine ends a pause by the samples' own time, which is right for late ones.
-                # Replayed ones would never get there.
-                with self._fleet.guarded(pause.site):
-                    times_s = self._fleet.sites[pause.site].readings()["last_sample_s"]
-                    if not np.any(times_s > moment(pause.since).timestamp() - _REPLAYED_S):
-                        self._tell_engine(pause.site, pause.turbine)
+                self._end_for_replayed_data(pause)
+
+    def _end_for_replayed_data(self, pause: Pause) -> None:
+        """The engine goes by the samples' own time, which only live ones bring to a pause's end."""
+        if site := self._fleet.sites.get(pause.site):
+            with self._fleet.guarded(pause.site):
+                times_s = site.readings()["last_sample_s"]
+                if not np.any(times_s > moment(pause.since).timestamp() - _REPLAYED_S):
+                    self._tell_engine(pause.site, pause.turbine)
 
     def _open_at(self, site: str, turbine: str | None) -> list[IncidentRecord]:
         records = self._logbook.open_incidents()

@@ -6,7 +6,7 @@ from monitor.config import load_settings
 from monitor.engine.records import gather
 from monitor.errors import UserError
 from monitor.service.notify.channel import DeliveryError, open_channels
-from monitor.service.notify.message import Message, compose, notice_of
+from monitor.service.notify.message import Message, compose, report_of
 from monitor.service.notify.settings import NotifySettings
 from monitor.service.settings import ServiceSettings
 from tests.programs import free_port
@@ -25,8 +25,8 @@ def channel(url):
 
 
 def message(*alerts, room=8000):
-    notices = [notice_of(record, "new") for record in gather(alerts)]
-    return compose(alerts[0].site, notices, PAGE, room)
+    reports = [report_of(record, "new") for record in gather(alerts)]
+    return compose(alerts[0].site, reports, PAGE, room)
 
 
 def test_a_plain_address_is_a_webhook_that_gets_the_summary_and_a_link(webhook):

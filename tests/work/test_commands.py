@@ -137,6 +137,19 @@ def test_the_engine_is_given_the_later_end_of_two_pauses(tmp_path, plant):
             assert hours == expected
 
 
+def test_the_pause_of_a_site_that_is_gone_ends_too(tmp_path, plant, monkeypatch):
+    with started(tmp_path) as monitor:
+        monitor.feed(plant[0][:1])
+        monitor.send("_site/pause", {"for": "1h"})
+        monitor.send("T01/retire")
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 3700)
+    with started(tmp_path) as monitor:
+        monitor.commands.work.level_at_s = time.monotonic()
+        monitor.commands.work.end_due_pauses()
+        monitor.feed(plant[0][:50])
+    assert paused(tmp_path) == {}
+
+
 def test_a_pause_that_makes_no_sense_is_refused(tmp_path, plant):
     with started(tmp_path) as monitor:
         monitor.feed(plant[0][:50])

@@ -44,7 +44,7 @@ def test_an_incident_is_told_from_its_beginning_to_its_end_and_then_forgotten(de
     for state in ("firing", "updated", "resolved"):
         desk.deliver(alert(state))
     assert webhook.titles == [NEW, CHANGED, RESOLVED]
-    assert list(desk.store.items(Shelf.NOTICES, object)) == []
+    assert list(desk.store.items(Shelf.NOTIFICATIONS, object)) == []
 
 
 def test_incidents_that_come_close_together_are_one_message_for_each_site(tmp_path, webhook):

@@ -74,8 +74,8 @@ class Logbook:
             elif record.site in sites:
                 self._open[str(key)] = record
         self._recent = {key: record for _, _, key, record in sorted(past)}
-        pauses = (pause for _, pause in store.items(Shelf.PAUSES, Pause) if pause.site in sites)
-        self._pauses = {(pause.site, pause.turbine): pause for pause in pauses}
+        pauses = store.items(Shelf.PAUSES, Pause)
+        self._pauses = {(pause.site, pause.turbine): pause for _, pause in pauses}
         if not store.get(Shelf.FACTS, BEGUN, bool):
             for site in sites.values():
                 for turbine in site.turbines:

@@ -17,7 +17,7 @@ NO_SITE = ""
 _MOST_IN_FULL = 20
 
 
-class Notice(Struct, frozen=True):
+class Report(Struct, frozen=True):
     """What there is to say about one incident."""
 
     event: Event
@@ -35,7 +35,7 @@ class Message(NamedTuple):
     tone: Literal["info", "success", "warning", "failure"]
 
 
-def notice_of(record: IncidentRecord, event: Event) -> Notice:
+def report_of(record: IncidentRecord, event: Event) -> Report:
     text = record.summary
     if event == "resolved":
         # The fault is repeated for those who hear of its beginning and its end at once.
@@ -43,49 +43,49 @@ def notice_of(record: IncidentRecord, event: Event) -> Notice:
         text = f"Ended {ended} ({str(record.resolution).replace('_', ' ')}). It was: {text}"
     elif record.ack:
         text += f" It is in hand{f': {record.ack.note}' if record.ack.note else '.'}"
-    return Notice(event, record.turbine, record.kind, record.severity, text)
+    return Report(event, record.turbine, record.kind, record.severity, text)
 
 
-def compose(site: str, notices: Sequence[Notice], page_url: str, room: int) -> Message:
+def compose(site: str, reports: Sequence[Report], page_url: str, room: int) -> Message:
     """The gravest come first. Those that do not fit in `room` characters are named, or counted."""
-    notices = sorted(notices, key=_gravest_first)
-    turbines = {notice.turbine for notice in notices}
+    reports = sorted(reports, key=_gravest_first)
+    turbines = {report.turbine for report in reports}
     place = {"site": site}
-    if len(turbines) == 1 and notices[0].turbine:
-        place["turbine"] = notices[0].turbine
+    if len(turbines) == 1 and reports[0].turbine:
+        place["turbine"] = reports[0].turbine
     link = f"{page_url}?{urlencode(place, quote_via=quote)}" if site else page_url
-    first = notices[0]
-    if len(notices) == 1:
+    first = reports[0]
+    if len(reports) == 1:
         title = f"{'/'.join(place.values()) or 'vanewatch'}: {_fault(first)}, {_state(first)}"
         body = first.text
     else:
-        counts = Counter(notice.event for notice in notices)
-        title = f"{site or 'vanewatch'}: {len(notices)} incidents, "
+        counts = Counter(report.event for report in reports)
+        title = f"{site or 'vanewatch'}: {len(reports)} incidents, "
         title += ", ".join(f"{count} {event}" for event, count in counts.items())
-        body = _list(notices, room - len(title) - len(link))
+        body = _list(reports, room - len(title) - len(link))
     if first.event == "resolved":
         return Message(title, body, link, "success")
     return Message(title, body, link, "failure" if first.severity == "critical" else "warning")
 
 
-def _gravest_first(notice: Notice) -> tuple[bool, bool, bool, str]:
-    resolved, known = notice.event == "resolved", notice.event == "still open"
-    return resolved, known, notice.severity != "critical", notice.turbine or ""
+def _gravest_first(report: Report) -> tuple[bool, bool, bool, str]:
+    resolved, known = report.event == "resolved", report.event == "still open"
+    return resolved, known, report.severity != "critical", report.turbine or ""
 
 
-def _fault(notice: Notice) -> str:
-    return notice.kind.replace("_", " ")
+def _fault(report: Report) -> str:
+    return report.kind.replace("_", " ")
 
 
-def _state(notice: Notice) -> str:
-    return "resolved" if notice.event == "resolved" else f"{notice.event} ({notice.severity})"
+def _state(report: Report) -> str:
+    return "resolved" if report.event == "resolved" else f"{report.event} ({report.severity})"
 
 
-def _list(notices: Sequence[Notice], room: int) -> str:
-    in_full = [f"{_state(one).capitalize()}: {one.text}" for one in notices[:_MOST_IN_FULL]]
-    count = max(1, _fitting(in_full, room if len(notices) == len(in_full) else room * 2 // 3))
+def _list(reports: Sequence[Report], room: int) -> str:
+    in_full = [f"{_state(one).capitalize()}: {one.text}" for one in reports[:_MOST_IN_FULL]]
+    count = max(1, _fitting(in_full, room if len(reports) == len(in_full) else room * 2 // 3))
     paragraphs = in_full[:count]
-    if rest := notices[count:]:
+    if rest := reports[count:]:
         names = [f"{one.turbine or 'the site'} ({_fault(one)}, {one.event})" for one in rest]
         # The last number leaves room for the words round the names.
         named = _fitting(names, room - sum(map(len, paragraphs)) - 2 * count - 40)

@@ -19,8 +19,8 @@ from monitor.engine.records import IncidentRecord
 from monitor.engine.results import Severity
 from monitor.ingest.vocabulary.names import normal_name
 from monitor.service.history.logbook import Logbook
-from monitor.service.notices import Notice as Trouble
-from monitor.service.notify.message import NO_SITE, Notice
+from monitor.service.notices import Notice
+from monitor.service.notify.message import NO_SITE, Report
 from monitor.service.notify.outbox import ChannelOutbox, Delivery, Entry
 from monitor.service.notify.settings import NotifySettings
 from monitor.service.storage.store import Shelf, Store
@@ -89,7 +89,7 @@ class Notifier:
             for outbox in self._outboxes:
                 self._review(outbox)
 
-    def take_troubles(self, troubles: Sequence[Trouble]) -> None:
+    def take_troubles(self, troubles: Sequence[Notice]) -> None:
         """Stage the monitor's own troubles, such as lost data. Each is told once while it lasts."""
         current = {(one.site or NO_SITE, f"{_TROUBLE}{one.kind}"): one for one in troubles}
         if current.keys() == self._troubles:
@@ -103,7 +103,7 @@ class Notifier:
                 severity: Severity = "warning" if trouble.until_s else "critical"
                 if (site, name) not in outbox.entries and outbox.settings.wants(site, severity):
                     outbox.add(
-                        site, name, Notice("new", None, trouble.kind, severity, trouble.text)
+                        site, name, Report("new", None, trouble.kind, severity, trouble.text)
                     )
 
     def send(self) -> None:
@@ -165,7 +165,7 @@ def _load_entries(store: Store, names: Collection[str]) -> dict[str, list[Entry]
     entries: dict[str, list[Entry]] = defaultdict(list)
     if not names:
         return entries
-    for _, entry in store.items(Shelf.NOTICES, Entry):
+    for _, entry in store.items(Shelf.NOTIFICATIONS, Entry):
         entries[entry.channel].append(entry)
     before = store.get(Shelf.FACTS, "channels", list[str]) or []
     store.put(Shelf.FACTS, "channels", list(names))
@@ -173,12 +173,12 @@ def _load_entries(store: Store, names: Collection[str]) -> dict[str, list[Entry]
     for gone in (name for name in before if name not in names):
         left = entries.pop(gone, [])
         for entry in left:
-            store.delete(Shelf.NOTICES, entry.key)
+            store.delete(Shelf.NOTIFICATIONS, entry.key)
         if heirs:
             heir = heirs.pop(0)
             entries[heir] = [replace(entry, channel=heir) for entry in left]
             for entry in entries[heir]:
-                store.put(Shelf.NOTICES, entry.key, entry)
+                store.put(Shelf.NOTIFICATIONS, entry.key, entry)
         elif count := sum(entry.waiting is not None for entry in left):
-            log.warning("%s is no longer in [[notify]]; its %d notices are dropped", gone, count)
+            log.warning("%s is no longer in [[notify]]; its %d reports are dropped", gone, count)
     return entries

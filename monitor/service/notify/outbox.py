@@ -1,6 +1,6 @@
 """What one channel has been told of each open incident, and what it has yet to be told.
 
-An incident has at most one notice waiting, its newest, so a long outage ends in one message a site.
+An incident has at most one report waiting, its newest, so a long outage ends in one message a site.
 """
 
 import time
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from monitor.engine.records import IncidentRecord
 from monitor.service.history.incidents import key_of
 from monitor.service.notify.courier import Courier
-from monitor.service.notify.message import Event, Notice, compose, notice_of
+from monitor.service.notify.message import Event, Report, compose, report_of
 from monitor.service.storage.store import Shelf, Store
 
 if TYPE_CHECKING:
@@ -28,9 +28,9 @@ class Entry(Struct, frozen=True):
     site: str
     turbine: str | None
     incident: str
-    # When the newest notice was made, in Unix time. None once a pause has made it out of date.
+    # When the newest report was made, in Unix time. None once a pause has made it out of date.
     told_s: float | None
-    waiting: Notice | None
+    waiting: Report | None
 
     @property
     def key(self) -> str:
@@ -82,13 +82,13 @@ class ChannelOutbox:
         before = self.entry_of(record)
         if before and before.waiting and event == "still open":
             event = before.waiting.event
-        self.add(record.site, record.incident, notice_of(record, event))
+        self.add(record.site, record.incident, report_of(record, event))
 
-    def add(self, site: str, incident: str, notice: Notice) -> None:
-        self.put(Entry(self._channel.name, site, notice.turbine, incident, time.time(), notice))
+    def add(self, site: str, incident: str, report: Report) -> None:
+        self.put(Entry(self._channel.name, site, report.turbine, incident, time.time(), report))
 
     def put(self, entry: Entry) -> None:
-        self._store.put(Shelf.NOTICES, entry.key, entry)
+        self._store.put(Shelf.NOTIFICATIONS, entry.key, entry)
         self._hold(entry)
 
     def _hold(self, entry: Entry) -> None:
@@ -100,9 +100,9 @@ class ChannelOutbox:
             group.last_s = now_s
 
     def drop(self, entry: Entry) -> None:
-        """For an entry with no notice waiting."""
+        """For an entry with no report waiting."""
         del self.entries[entry.site, entry.incident]
-        self._store.delete(Shelf.NOTICES, entry.key)
+        self._store.delete(Shelf.NOTIFICATIONS, entry.key)
 
     def send(self, page_url: str) -> None:
         """Start the next message, if one is ready and the last has been answered."""
@@ -112,8 +112,8 @@ class ChannelOutbox:
         for site, group in self._groups.items():
             if now_s >= min(group.last_s + wait_s, group.first_s + _MOST_GROUP_WAITS * wait_s):
                 self._under_way = [self.entries[site, incident] for incident in group.incidents]
-                notices = [entry.waiting for entry in self._under_way if entry.waiting]
-                self._courier.carry(compose(site, notices, page_url, self._channel.room))
+                reports = [entry.waiting for entry in self._under_way if entry.waiting]
+                self._courier.carry(compose(site, reports, page_url, self._channel.room))
                 return
 
     def settle(self, wait_s: float = 0.0) -> None:

@@ -50,7 +50,7 @@ class Shelf(enum.StrEnum):
     INCIDENTS = "incidents"
     LEVELS = "levels"
     PAUSES = "pauses"
-    NOTICES = "notices"
+    NOTIFICATIONS = "notifications"
 
 
 _NUMBERED = (Shelf.JOURNAL, Shelf.OUTBOX, Shelf.REPLIES)
