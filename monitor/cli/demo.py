@@ -16,7 +16,7 @@ def demo(
     speed: Annotated[
         float,
         typer.Option(
-            min=0, help="Seconds of data a second, after the healthy weeks. 0 is flat out."
+            min=0, help="Seconds of data a second, after the first weeks. 0 is flat out."
         ),
     ] = 60_000,
     listen: Annotated[
@@ -27,7 +27,7 @@ def demo(
         ),
     ] = None,
 ) -> None:
-    """Watch a real wind farm's fault being found, with a broker of its own and no set-up."""
+    """Watch a real farm's true north and a real fault being found, with no set-up."""
     if find_spec("amqtt") is None:
         raise UserError(
             'the demo needs its broker, from the "demo" extra. Install it with: pip install amqtt'

@@ -3,4 +3,5 @@
 from pathlib import Path
 
 EXCERPT = Path(__file__).with_name("la-haute-borne-2015.csv.gz")
+EXCERPT_LAYOUT = EXCERPT.with_name("la-haute-borne-layout.csv")
 EXCERPT_SITE = "la-haute-borne"

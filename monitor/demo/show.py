@@ -15,13 +15,14 @@ from paho.mqtt.client import MQTTMessage
 from rich.console import Console
 from rich.text import Text
 
-from monitor.data import EXCERPT
+from monitor.data import EXCERPT, EXCERPT_LAYOUT
 from monitor.demo.broker import LOOPBACK, embedded_broker, free_port
 from monitor.engine.results import Alert
 from monitor.engine.samples import Sample
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.times import DAY_US
 from monitor.ingest.files.history import read_history
+from monitor.ingest.files.places import read_layout
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.payloads.settings import SourceSettings
 from monitor.replay.publisher import publish
@@ -31,7 +32,7 @@ from monitor.service.run import run
 from monitor.service.settings import BrokerSettings, ServiceSettings
 from monitor.service.web.metrics import Observed
 
-# The excerpt's healthy weeks, which nobody wants to sit through.
+# The weeks before the fault, which nobody wants to sit through.
 FAST_FORWARD_US = 27 * DAY_US
 # An hour a message. Single samples would take the embedded broker half a minute.
 SAMPLES_A_MESSAGE = 6
@@ -63,7 +64,7 @@ def run_demo(listen: str | None, speed: float, exit_when_done: bool) -> None:
 def _load_engine() -> None:
     # The compiler can swallow a KeyboardInterrupt, and there is nothing to clean up yet.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    _say("Loading the engine. The first start compiles it, which takes about half a minute.")
+    _say("Loading the engine. The first start compiles it, which takes about a minute.")
     from monitor.engine.site import warm_up
 
     warm_up()
@@ -93,6 +94,7 @@ class _Show:
                 )
                 self._print_until(lambda: len(self._printed) >= observed.alerts.total())
                 _say(f"The data has ended: {observed.samples:,} samples accepted.")
+                _print_north(observed)
                 if not exit_when_done:
                     _say(f"The fleet page stays at {url} until you press Ctrl-C.")
                     self._print_until(lambda: False)
@@ -103,7 +105,13 @@ class _Show:
         serving: Future[tuple[str, Observed]] = Future()
         settings = self._broker, self._service, [SourceSettings()], DetectionSettings()
         self._jobs.append(
-            threads.submit(run, *settings, self._stop, lambda *found: serving.set_result(found))
+            threads.submit(
+                run,
+                *settings,
+                self._stop,
+                lambda *found: serving.set_result(found),
+                layouts=read_layout(EXCERPT_LAYOUT),
+            )
         )
         self._print_until(lambda: serving.done() and not serving.result()[1].unready)
         return serving.result()
@@ -111,7 +119,7 @@ class _Show:
     def _feed(self, samples: list[Sample], speed: float) -> None:
         slow_from_us = samples[0].time_us + FAST_FORWARD_US
         early = [sample for sample in samples if sample.time_us < slow_from_us]
-        _say("Fast-forwarding through four healthy weeks, from which the monitor learns.\n")
+        _say("Fast-forwarding through four weeks, in which the farm's own wakes show true north.\n")
         for part, pace in (early, 0.0), (samples[len(early) :], speed):
             publish(part, self._broker, speed=pace, batch=SAMPLES_A_MESSAGE, stop=self._stop)
 
@@ -140,6 +148,18 @@ def _print_alert(alert: Alert) -> None:
     )
     lines = textwrap.wrap(alert.summary, console.width - 2, break_on_hyphens=False)
     print(textwrap.indent("\n".join(lines), "  "), end="\n\n", flush=True)
+
+
+def _print_north(observed: Observed) -> None:
+    with observed.lock:
+        views = [site.north() for site in observed.sites.values()]
+    for view in views:
+        print(view.note)
+        for one in view.turbines:
+            if one.error_deg is not None:
+                verdict = "needs correcting" if one.beyond_tolerance else "within the tolerance"
+                print(f"  {one.turbine}  {one.error_deg:+3.0f}° ±{one.uncertainty_deg:.0f}°  {verdict}")
+    print(flush=True)
 
 
 def _say(progress: str) -> None:

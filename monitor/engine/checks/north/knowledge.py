@@ -1,0 +1,96 @@
+"""What the reviews have found, and each turbine's error as that and its present offset make it."""
+
+import numpy as np
+from msgspec import Struct
+
+from monitor.engine.checks.north.estimate import Array, Estimate, combine
+from monitor.engine.checks.north.gather import FRAMED_SLOTS, LONE_SLOTS
+from monitor.engine.judge.views import SiteView
+from monitor.engine.samples import Signal, Table
+
+# How well a turbine's place in the frame is known.
+_LEVEL_UNCERTAINTY_DEG = 1.0
+
+NO_SOURCE = (
+    "True north is unknown. To find it, give the turbines' positions with --layout, mark a sensor "
+    "there as true_north, or give replay a --reference."
+)
+_NOT_YET = Estimate(reason="It takes a few weeks of wind to find.")
+_LONE = Estimate(
+    reason="It has too few neighbours to share the site's north. Mark a sensor in the layout as "
+    "true_north, or give replay a --reference."
+)
+_NO_DIRECTION = Estimate(reason="It reports no direction or nacelle position.")
+_MARKED = Estimate(0.0, 0.0, "mark in the layout")
+
+
+class SiteNotes(Struct):
+    # The error of the site's frame by each source, and when the evidence for it begins.
+    by_wakes: Estimate = _NOT_YET
+    by_reference: Estimate = Estimate()
+    since_us: int = 0
+    # An answer of the wakes is told only once the next review bears it out.
+    last_fit: Estimate = Estimate()
+    # When the frame last turned, and whether its oldest period may hold days from before that.
+    turned_us: int = 0
+    is_mixed: bool = False
+    # The sensors marked as right that the daily gaps were made with.
+    marked: list[str] = []
+    # The errors of lone turbines, by the reference, each with the start of its evidence.
+    lone: dict[str, tuple[Estimate, int]] = {}
+
+
+def is_sought(site: SiteView) -> bool:
+    record = site.record
+    return bool(record["layout_digest"] or record["has_reference"] or record["north_is_sought"])
+
+
+def notes(site: SiteView) -> SiteNotes:
+    """Blank while they rest on another layout than today's."""
+    is_current = site.record["north_layout_digest"] == site.record["layout_digest"]
+    return site.notes_of(SiteNotes) if is_current else SiteNotes()
+
+
+def frame_error(site: SiteView) -> Estimate:
+    found = notes(site)
+    return combine(found.by_wakes, found.by_reference)
+
+
+def are_framed(turbines: Table) -> Array:
+    framed: Array = turbines["compared_slots"] >= FRAMED_SLOTS
+    return framed & (turbines["north_lone_slots"] < LONE_SLOTS)
+
+
+def _mean_levels_deg(turbines: Table) -> Array:
+    slots = turbines["sector_slots"][:, :24]
+    total_deg = (turbines["sector_deg"][:, :24] * slots).sum(axis=1)
+    levels_deg: Array = turbines["level_deg"][:, 0] + total_deg / np.maximum(slots.sum(axis=1), 1.0)
+    return levels_deg
+
+
+def errors(site: SiteView) -> list[Estimate]:
+    """Each turbine's present error, in the order of the site's names."""
+    if not is_sought(site):
+        return [Estimate(reason=NO_SOURCE)] * len(site.names)
+    turbines, frame, lone = site.turbines, frame_error(site), notes(site).lone
+    offsets_deg = (_mean_levels_deg(turbines) + turbines["shift_deg"]).tolist()
+    doubts_deg = np.hypot(_LEVEL_UNCERTAINTY_DEG, turbines["north_unrest_deg"]).tolist()
+    framed, signals = are_framed(turbines).tolist(), turbines["signal"].tolist()
+    has_company = (turbines["neighbour_count"] >= 2).tolist()
+    result = []
+    for index, name in enumerate(site.names):
+        if signals[index] >= Signal.VANE:
+            error = _NO_DIRECTION
+        elif name in site.layout and site.layout[name].true_north:
+            # While the wakes dispute it, it is no surer than the rest.
+            error = frame if frame.is_disputed else _MARKED
+        elif framed[index]:
+            error = frame.plus(offsets_deg[index], doubts_deg[index])
+        elif name in lone:
+            error = lone[name][0]
+        else:
+            # What stands in the way of the whole site comes first.
+            error = (_NOT_YET if has_company[index] else _LONE) if frame.known else frame
+        why = f"True north is unknown. {error.reason or _NOT_YET.reason}"
+        result.append(error if error.known else Estimate(reason=why))
+    return result

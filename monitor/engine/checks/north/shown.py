@@ -1,0 +1,99 @@
+"""True north as status, pages and reports show it."""
+
+import math
+
+import numpy as np
+
+from monitor.engine.checks.north import knowledge, sources, wakes
+from monitor.engine.checks.north.check import KEY
+from monitor.engine.checks.north.estimate import ANGLES_DEG, Estimate
+from monitor.engine.checks.north.views import NorthView, TurbineNorth, WakePlot, WakeSource
+from monitor.engine.judge.views import SiteView
+from monitor.engine.places import Place
+
+# A dip that is less deep than this, as a logarithm, is not worth naming.
+_PLAIN_DEPTH = 0.15
+
+
+def rounded(value: float) -> float | None:
+    return None if math.isnan(value) else round(value, 1) + 0.0
+
+
+def north_view(site: SiteView) -> NorthView:
+    errors = knowledge.errors(site)
+    turbines = []
+    for name, error in sorted(zip(site.names, errors, strict=True), key=lambda pair: pair[0]):
+        place = site.layout.get(name, Place())
+        turbines.append(
+            TurbineNorth(
+                turbine=name,
+                x_m=rounded(place.x_m),
+                y_m=rounded(place.y_m),
+                error_deg=rounded(error.error_deg),
+                uncertainty_deg=rounded(error.uncertainty_deg),
+                beyond_tolerance=KEY in site.judge.incidents.of(name),
+                true_north=place.true_north,
+                note=error.reason,
+            )
+        )
+    # A sensor that is marked as right says nothing yet of the others.
+    telling = [one for one in errors if one.uncertainty_deg != 0] or errors
+    best = next((one for one in telling if one.known), None)
+    return NorthView(
+        site=site.judge.surroundings.site,
+        known=best is not None,
+        source=best.source if best else "",
+        note=_how_known(site, best) if best else _why_unknown(telling),
+        tolerance_deg=site.settings.north_tolerance_deg,
+        turbines=turbines,
+    )
+
+
+def _how_known(site: SiteView, error: Estimate) -> str:
+    found = knowledge.notes(site)
+    silent = [one.reason for one in (found.by_wakes, found.by_reference) if not one.known]
+    has_both = site.layout and knowledge.frame_error(site).known
+    return " ".join(
+        [f"True north is known from the {error.source}.", *silent * bool(has_both)]
+    ).strip()
+
+
+def _why_unknown(errors: list[Estimate]) -> str:
+    reasons = [error.reason for error in errors]
+    return max(sorted(set(reasons)), key=reasons.count, default=knowledge.NO_SOURCE)
+
+
+def wake_plots(site: SiteView, limit: int) -> list[WakePlot]:
+    """Those of the turbines whose wakes have been seen best, by name."""
+    farm = sources.farm_of(site)
+    if isinstance(farm, str):
+        return []
+    model, sums, error = farm.model, farm.sums(site), knowledge.notes(site).by_wakes
+    true_deg = (wakes.CENTRES_DEG - (error.error_deg if error.known else 0.0)) % 360
+    order = np.argsort(true_deg)
+    dips = np.array([np.interp(true_deg, ANGLES_DEG, row, period=360) for row in model.dips])
+    fitted = wakes.WakeFit(model, sums).depth * (dips - dips.mean(axis=0))
+    counts = sums.counts.round().astype(int)
+    left = sums.log_ratios - fitted * sums.counts
+    fitted += (left.sum(axis=1) / sums.counts.sum(axis=1))[:, None]
+    observed = np.exp(sums.log_ratios / sums.counts.clip(1e-9)).round(3)
+    clearest = np.argsort((dips * np.sqrt(sums.counts)).sum(axis=1), kind="stable")[:limit]
+    return [
+        WakePlot(
+            turbine=farm.names[row],
+            direction_deg=true_deg[order].round(1).tolist(),
+            observed=[float(observed[row, at]) if counts[row, at] else None for at in order],
+            fitted=np.exp(fitted[row, order]).round(3).tolist() if error.known else [],
+            samples=counts[row, order].tolist(),
+            sources=[
+                WakeSource(
+                    turbine=farm.names[model.sources[row, rank]],
+                    bearing_deg=round(float(model.bearings_deg[row, rank]), 1),
+                    distance_m=round(float(model.distances_m[row, rank])),
+                )
+                for rank in np.flatnonzero(model.depths[row] >= _PLAIN_DEPTH)
+            ],
+            is_true=error.known,
+        )
+        for row in sorted(clearest.tolist())
+    ]
