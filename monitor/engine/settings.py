@@ -14,6 +14,10 @@ class DetectionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     calm_below_mps: Annotated[float, Meta(ge=0, le=15)] = 3.5
     # The smallest lasting offset that opens an incident. A gradual one needs up to a third more.
     min_offset_deg: Annotated[float, Meta(ge=1, le=90)] = 3.0
+    # A table of where the turbines stand, from which true north is found. The drivers read it.
+    layout: str | None = None
+    # A turbine that reads further than this from true north gets an incident.
+    north_tolerance_deg: Annotated[float, Meta(ge=1, le=180)] = 10.0
     # The longest that a site waits for one turbine's data before it goes on without it.
     # What comes later is still judged.
     max_wait_s: Annotated[float, Meta(ge=0, le=86_400)] = 3600.0

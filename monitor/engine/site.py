@@ -6,11 +6,14 @@ from typing import Literal
 import numpy as np
 
 from monitor.engine.checks import silent
+from monitor.engine.checks.north import shown as north
+from monitor.engine.checks.north.reference import ReferenceSeries
+from monitor.engine.checks.north.views import NorthView, WakePlot
 from monitor.engine.checks.registry import CHECKS, KINDS
 from monitor.engine.judge import judge as judges
 from monitor.engine.judge.incidents import Incidents
 from monitor.engine.judge.judge import Command, Judge, Surroundings
-from monitor.engine.judge.views import TurbineView
+from monitor.engine.judge.views import SiteView, TurbineView
 from monitor.engine.ledger import Ledger
 from monitor.engine.places import Layout
 from monitor.engine.results import Alert, Output
@@ -32,6 +35,7 @@ class Site:
     The results do not depend on how the samples are cut into calls, and the incidents do not depend
     on their order. `all_scores` returns every sample's verdicts, not only the flagged ones'.
     `history` says that the samples come sorted, and that a gap in them is not the monitor's own.
+    The layout and the reference are sources of true north. A snapshot holds neither.
     """
 
     def __init__(
@@ -40,11 +44,12 @@ class Site:
         settings: DetectionSettings,
         *,
         layout: Layout | None = None,
+        reference: ReferenceSeries | None = None,
         all_scores: bool = False,
         history: bool = False,
     ) -> None:
         self.name = name
-        surroundings = Surroundings(name, settings, layout or {}, history)
+        surroundings = Surroundings(name, settings, layout or {}, history, reference)
         judge = Judge(surroundings, judges.SITE.blank(), judges.TURBINE.blank(0))
         settled = None if history else judge.copy()
         self._timeline = Timeline(Stream.empty(), judge, settled, Ledger(KINDS))
@@ -185,11 +190,12 @@ class Site:
         settings: DetectionSettings,
         *,
         layout: Layout | None = None,
+        reference: ReferenceSeries | None = None,
         all_scores: bool = False,
         history: bool = False,
     ) -> tuple["Site", list[str]]:
         """The site, and what a change of settings has reset. ValueError if it cannot be read."""
-        surroundings = Surroundings("", settings, layout or {}, history)
+        surroundings = Surroundings("", settings, layout or {}, history, reference)
         timeline, resets = snapshot.decode(blob, surroundings)
         timeline.stream.configure(settings, all_scores, history)
         site = cls.__new__(cls)
@@ -213,6 +219,13 @@ class Site:
 
     def readings(self) -> Table:
         return present.readings(self._timeline)
+
+    def north(self) -> NorthView:
+        return north.north_view(SiteView(self._timeline.judge))
+
+    def wake_plots(self, limit: int = 12, turbine: str | None = None) -> list[WakePlot]:
+        """Those of the turbines whose wakes have been seen best, or that of one. It takes a fit."""
+        return north.wake_plots(SiteView(self._timeline.judge), limit, turbine)
 
     def detail(self, turbine: str) -> TurbineDetail:
         return present.detail(self._timeline, self._index(turbine))

@@ -77,6 +77,8 @@ READING = np.dtype(
         ("von_mises_cutoff_deg", "f8"),
         ("kernel_residual_deg", "f8"),  # the distance that the cut-off applies to
         ("kernel_cutoff_deg", "f8"),
+        ("north_error_deg", "f8"),
+        ("north_uncertainty_deg", "f8"),
     ]
 )
 

@@ -23,6 +23,9 @@ SITE = (
     Field("published", "?"),
     # Whether the data is history, in which a gap cannot be the monitor's own outage.
     Field("is_history", "?"),
+    # Stands for the layout that was given, or is 0; and whether a reference series was given.
+    Field("layout_digest", "i8"),
+    Field("has_reference", "?"),
     # The slot at hand, the time of its newest sample, and the time since the slot before it.
     Field("slot", "i8"),
     Field("now_us", "i8"),

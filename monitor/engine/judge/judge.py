@@ -7,17 +7,18 @@ that is days behind can take the place of one that late data has proved wrong.
 import copy
 import functools
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
+from monitor.engine import places
 from monitor.engine.checks.check import Check, Finding
+from monitor.engine.checks.north.reference import ReferenceSeries
 from monitor.engine.checks.registry import CHECKS, KINDS
 from monitor.engine.judge import fields, motion, walk
 from monitor.engine.judge.incidents import Incidents
 from monitor.engine.judge.views import SiteView, TurbineView, neighbours_of, set_neighbours
 from monitor.engine.neighbours import baseline, choice, reference
-from monitor.engine.places import Layout
 from monitor.engine.results import OffsetStep, Resolution
 from monitor.engine.samples import Table
 from monitor.engine.settings import DetectionSettings
@@ -42,9 +43,16 @@ class Surroundings:
 
     site: str
     settings: DetectionSettings
-    layout: Layout
+    layout: places.Layout
     is_history: bool
+    reference: ReferenceSeries | None = None
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    # By check: what it has worked out from all this, and need not work out again. Not stored.
+    memo: dict[str, Any] = field(default_factory=dict)
+
+    @functools.cached_property
+    def layout_digest(self) -> int:
+        return places.digest(self.layout)
 
 
 class Command(Struct):
@@ -71,6 +79,8 @@ class Judge:
             self.site[one.name] = getattr(settings, one.name)
         self.site["published"] = settings.mode == "published"
         self.site["is_history"] = surroundings.is_history
+        self.site["layout_digest"] = surroundings.layout_digest
+        self.site["has_reference"] = surroundings.reference is not None
 
     def copy(self) -> "Judge":
         twin = Judge(self.surroundings, SITE.restore(self.sites), TURBINE.restore(self.turbines))

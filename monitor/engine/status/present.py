@@ -6,6 +6,8 @@ from monitor.circular.core import cutoffs
 from monitor.engine import views
 from monitor.engine.checks import silent
 from monitor.engine.checks.alignment import shown
+from monitor.engine.checks.north import knowledge
+from monitor.engine.checks.north.shown import rounded
 from monitor.engine.checks.registry import KINDS
 from monitor.engine.judge.views import Integers, SiteView, TurbineView, neighbours_of
 from monitor.engine.results import Judgement
@@ -100,6 +102,9 @@ def readings(timeline: Timeline) -> Table:
     table["kappa"] = [cutoffs.kappa_from_cmad(cmad_deg) for cmad_deg in table["cmad_deg"].tolist()]
     table["condition"] = _conditions(timeline)
     table["offset_deg"] = shown.offsets_deg(SiteView(timeline.judge))
+    errors = knowledge.errors(SiteView(timeline.judge))
+    table["north_error_deg"] = [error.error_deg for error in errors]
+    table["north_uncertainty_deg"] = [error.uncertainty_deg for error in errors]
     table["last_sample_s"] = np.where(series["ring_count"] > 0, last_us / SECOND_US, np.nan)
     periods_us = clocks["period_us"]
     table["period_s"] = np.where(periods_us > 0, periods_us / SECOND_US, np.nan)
@@ -112,6 +117,7 @@ def statuses(timeline: Timeline) -> list[views.TurbineStatus]:
     conditions, offsets_deg = _conditions(timeline).tolist(), shown.offsets_deg(site).tolist()
     last_us, samples = _last_sample_us(timeline).tolist(), _samples(timeline).tolist()
     warm_up, result = shown.warm_up(site).round(2).tolist(), []
+    errors = knowledge.errors(site)
     for index, name in enumerate(judge.names):
         turbine, series = site.turbine(index), every[index]
         cannot_judge = [kind for kind, rules in KINDS.items() if not rules.applies_to(turbine)]
@@ -130,6 +136,9 @@ def statuses(timeline: Timeline) -> list[views.TurbineStatus]:
                 cannot_judge=cannot_judge,
                 incidents=[told.alert for told in timeline.ledger.open(name)],
                 warm_up=warm_up[index],
+                north_error_deg=rounded(errors[index].error_deg),
+                north_uncertainty_deg=rounded(errors[index].uncertainty_deg),
+                north_note=errors[index].reason,
             )
         )
     return result

@@ -7,7 +7,7 @@ from monitor.engine.checks.alignment import levels, review, speed_bias, windows
 from monitor.engine.checks.alignment.subject import Notes, Subject
 from monitor.engine.checks.check import Check, Finding, Kind
 from monitor.engine.judge.views import SiteView, TurbineView
-from monitor.engine.results import Evidence, OffsetStep
+from monitor.engine.results import Evidence, OffsetStep, Resolution
 from monitor.engine.samples import Signal
 from monitor.engine.times import HOUR_SLOTS
 
@@ -22,11 +22,11 @@ def _review(_site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
         record["biased"] = record["displaced"] or bool(subject.incident(speed_bias.KEY))
 
 
-def accept(turbine: TurbineView) -> None:
+def accept(turbine: TurbineView, reason: Resolution = "accepted") -> None:
     subject = Subject(turbine)
     if subject.notes.displacements:
         for displacement in subject.notes.displacements:
-            subject.resolve(displacement.key, "accepted")
+            subject.resolve(displacement.key, reason)
         levels.take_as_normal(subject)
         subject.add_offsets([OffsetStep(subject.name, subject.now_us, 0.0)])
 

@@ -168,7 +168,8 @@ def _sum_gaps(site: Record, turbines: Table) -> None:
         elif math.isnan(turbine.reference_deg) and _points(turbine):
             gap = math.radians(turbine.direction_deg - true_deg)
             _add_gap(turbine.north_own_today, math.sin(gap), math.cos(gap))
-    if size := math.hypot(sines, cosines):
+    size = math.hypot(sines, cosines)
+    if size > 0:
         _add_gap(site.north_frame_today, sines / size, cosines / size)
 
 

@@ -12,10 +12,10 @@ from monitor.engine.samples import Signal, Table
 _LEVEL_UNCERTAINTY_DEG = 1.0
 
 NO_SOURCE = (
-    "True north is unknown. To find it, give the turbines' positions with --layout, mark a sensor "
-    "there as true_north, or give replay a --reference."
+    "To find true north, give the turbines' positions with --layout, mark a sensor there as "
+    "true_north, or give replay a --reference."
 )
-_NOT_YET = Estimate(reason="It takes a few weeks of wind to find.")
+_NOT_YET = Estimate(reason="It takes a few weeks of wind to find true north.")
 _LONE = Estimate(
     reason="It has too few neighbours to share the site's north. Mark a sensor in the layout as "
     "true_north, or give replay a --reference."
@@ -77,6 +77,8 @@ def errors(site: SiteView) -> list[Estimate]:
     doubts_deg = np.hypot(_LEVEL_UNCERTAINTY_DEG, turbines["north_unrest_deg"]).tolist()
     framed, signals = are_framed(turbines).tolist(), turbines["signal"].tolist()
     has_company = (turbines["neighbour_count"] >= 2).tolist()
+    # A turbine with a new sensor is not, until a review has dropped what was known of the old one.
+    placed = turbines["north_placed"].tolist()
     result = []
     for index, name in enumerate(site.names):
         if signals[index] >= Signal.VANE:
@@ -86,11 +88,10 @@ def errors(site: SiteView) -> list[Estimate]:
             error = frame if frame.is_disputed else _MARKED
         elif framed[index]:
             error = frame.plus(offsets_deg[index], doubts_deg[index])
-        elif name in lone:
+        elif name in lone and placed[index]:
             error = lone[name][0]
         else:
             # What stands in the way of the whole site comes first.
             error = (_NOT_YET if has_company[index] else _LONE) if frame.known else frame
-        why = f"True north is unknown. {error.reason or _NOT_YET.reason}"
-        result.append(error if error.known else Estimate(reason=why))
+        result.append(error if error.known or error.reason else _NOT_YET)
     return result

@@ -63,8 +63,7 @@ def _why_unknown(errors: list[Estimate]) -> str:
     return max(sorted(set(reasons)), key=reasons.count, default=knowledge.NO_SOURCE)
 
 
-def wake_plots(site: SiteView, limit: int) -> list[WakePlot]:
-    """Those of the turbines whose wakes have been seen best, by name."""
+def wake_plots(site: SiteView, limit: int, turbine: str | None) -> list[WakePlot]:
     farm = sources.farm_of(site)
     if isinstance(farm, str):
         return []
@@ -77,7 +76,8 @@ def wake_plots(site: SiteView, limit: int) -> list[WakePlot]:
     left = sums.log_ratios - fitted * sums.counts
     fitted += (left.sum(axis=1) / sums.counts.sum(axis=1))[:, None]
     observed = np.exp(sums.log_ratios / sums.counts.clip(1e-9)).round(3)
-    clearest = np.argsort((dips * np.sqrt(sums.counts)).sum(axis=1), kind="stable")[:limit]
+    clearest = np.argsort((dips * np.sqrt(sums.counts)).sum(axis=1), kind="stable").tolist()
+    rows = [row for row in clearest if turbine in (None, farm.names[row])][:limit]
     return [
         WakePlot(
             turbine=farm.names[row],
@@ -95,5 +95,5 @@ def wake_plots(site: SiteView, limit: int) -> list[WakePlot]:
             ],
             is_true=error.known,
         )
-        for row in sorted(clearest.tolist())
+        for row in sorted(rows)
     ]

@@ -86,6 +86,8 @@ def take_layout(site: SiteView) -> None:
 def mark_true_sensors(site: SiteView) -> None:
     layout, turbines, found = site.layout, site.turbines, site.notes_of(SiteNotes)
     marks = [name in layout and layout[name].true_north for name in site.names]
+    for index in np.flatnonzero(~turbines["north_placed"]).tolist():
+        found.lone.pop(site.names[index], None)
     turbines["north_is_true"], turbines["north_placed"] = marks, True
     if any(name not in layout or not layout[name].true_north for name in found.marked):
         # What a sensor said is no evidence once its mark is taken back.
