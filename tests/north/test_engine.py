@@ -159,7 +159,7 @@ def test_an_hourly_reference_serves_a_site_of_any_size(turbines):
     errors_deg = ERRORS_DEG[1 : turbines + 1] if turbines < 5 else ERRORS_DEG
     farm, true_deg = waked_farm(SCATTERED[:turbines], errors_deg, days=14)
     site, alerts = run(farm, reference=series_of(farm, true_deg))
-    assert_errors(site, errors_deg, 1)
+    assert_errors(site, errors_deg)
     assert site.turbines == farm.turbines
     assert [one.evidence["source"] for one in alerts] == ["reference"] * min(turbines, 2)
 
