@@ -159,7 +159,7 @@ def _train(folder: Path, sites: list[str], until_s: float) -> None:
     with open_for_training(folder, settings) as state:
         for name in sites:
             site.name = name
-            state.save(site.snapshot())
+            state.save(site.name, site.snapshot())
 
 
 def _stream(

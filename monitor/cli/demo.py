@@ -15,9 +15,7 @@ def demo(
     ] = False,
     speed: Annotated[
         float,
-        typer.Option(
-            min=0, help="Seconds of data a second, after the first weeks. 0 is flat out."
-        ),
+        typer.Option(min=0, help="Seconds of data a second, after the first weeks. 0 is flat out."),
     ] = 60_000,
     listen: Annotated[
         str | None,

@@ -26,6 +26,12 @@ State = Annotated[
         show_default="~/.local/state/vanewatch/default",
     ),
 ]
+LayoutFile = Annotated[
+    str | None,
+    typer.Option(
+        "--layout", metavar="FILE", help="Where the turbines stand, from which true north is found."
+    ),
+]
 Instance = Annotated[
     str | None,
     typer.Option(

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.file_options import FileFlags, with_file_options
-from monitor.cli.live_options import Config
+from monitor.cli.live_options import Config, LayoutFile
 from monitor.cli.pipes import outlasting_readers
 from monitor.errors import UserError
 
@@ -20,6 +20,11 @@ def replay(
     files: Annotated[list[Path], typer.Argument(metavar="FILE", help="CSV, gzip or Parquet.")],
     file_flags: FileFlags,
     config: Config = None,
+    layout: LayoutFile = None,
+    reference: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A wind series that is known to be right, such as ERA5."),
+    ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one alert a line, and nothing else, on stdout.")
     ] = False,
@@ -49,21 +54,32 @@ def replay(
 
     if jobs and scheduler:
         raise UserError("give --jobs or --scheduler, not both")
-    settings = load_settings(config, {"files": file_flags})
+    settings = load_settings(config, {"files": file_flags, "detection": {"layout": layout}})
 
+    from monitor.cli.layouts import load_layouts
     from monitor.ingest.files.database import scratch_folder
-    from monitor.replay import runner, summary, terminal, workers
+    from monitor.replay import north, runner, summary, terminal, workers
     from monitor.replay.outputs import Outputs
     from monitor.replay.steps import Plan
     from monitor.service.storage.training import open_for_training
 
     outputs = Outputs(flags, offsets, report)
-    outputs.check([*files, *([config] if config else [])], settings.files)
-    plan = Plan(settings.detection, time.time_ns() // 1000, bool(flags), bool(report), bool(state))
+    others = filter(None, (config, settings.detection.layout, reference))
+    outputs.check([*files, *(Path(one).expanduser() for one in others)], settings.files)
+    layouts = load_layouts(settings.detection)
+    series, reading = north.read_series(reference, layouts) if reference else (None, [])
+    for line in reading:
+        terminal.say(line)
+    wants = bool(flags), bool(report), bool(state)
+    plan = Plan(settings.detection, time.time_ns() // 1000, *wants, layouts, series)
     with ExitStack() as stack:
-        training = state and stack.enter_context(open_for_training(state, settings.detection))
+        training = state and stack.enter_context(
+            open_for_training(state, settings.detection, layouts)
+        )
         cluster = scheduler and stack.enter_context(workers.cluster_workers(scheduler))
         history = stack.enter_context(terminal.read_aloud(files, settings.files))
+        for line in north.check_names(layouts, history):
+            terminal.say(line)
         site_rows = [len(site.rows) for site in history.sites]
         with terminal.spinner("Loading the engine; the first run compiles it"):
             crew = cluster or stack.enter_context(workers.local_workers(site_rows, jobs))
@@ -93,7 +109,7 @@ def replay(
             for site in outcome.sites:
                 history_days = settings.service.history_days
                 training.add_history(site.name, site.alerts, site.day_sums, history_days)
-                training.save(site.snapshot_file.read_bytes())
+                training.save(site.name, site.snapshot_file.read_bytes())
             names = ", ".join(repr(site.name) for site in outcome.sites[:3])
             terminal.say(
                 f"Added {outcome.accepted:,} samples to the state in {state}. `vanewatch run` goes "

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.live_options import Broker, Config, Instance, State
+from monitor.cli.live_options import Broker, Config, Instance, LayoutFile, State
 
 if TYPE_CHECKING:
     from monitor.service.web.metrics import Observed
@@ -29,6 +29,7 @@ def run(
         list[str] | None,
         typer.Option(metavar="NAME", help="Watch only this site. Repeat it for several."),
     ] = None,
+    layout: LayoutFile = None,
 ) -> None:
     """Watch live data from an MQTT broker; publish alerts and serve metrics."""
     stop = threading.Event()
@@ -43,11 +44,13 @@ def run(
     signal.signal(signal.SIGTERM, on_signal)
     signal.signal(signal.SIGINT, on_signal)
 
+    from monitor.cli.layouts import load_layouts
     from monitor.config import load_settings
     from monitor.service.run import run as run_monitor
 
     service = {"state": state, "listen": listen, "instance": instance, "sites": site or None}
-    settings = load_settings(config, {"broker": {"url": broker}, "service": service})
+    flags = {"broker": {"url": broker}, "service": service, "detection": {"layout": layout}}
+    settings = load_settings(config, flags)
     run_monitor(
         settings.broker,
         settings.service,
@@ -56,4 +59,5 @@ def run(
         stop,
         lambda _url, observed: started.append(observed),
         notify=settings.notify,
+        layouts=load_layouts(settings.detection),
     )

@@ -13,8 +13,8 @@ from monitor.cli.pipes import outlasting_readers
 if TYPE_CHECKING:
     from monitor.service.status import StatusWithWork
 
-_HEADINGS = ("Site", "Turbine", "Condition", "Offset", "Samples", "Last sample", "Note")
-_NUMBERS = ("Offset", "Samples")
+_HEADINGS = ("Site", "Turbine", "Condition", "Offset", "North", "Samples", "Last sample", "Note")
+_NUMBERS = ("Offset", "North", "Samples")
 
 
 @outlasting_readers()
@@ -36,7 +36,7 @@ def status(
         sys.stdout.buffer.write(msgspec.json.encode(fleet) + b"\n")
     elif fleet:
         table = columns(_HEADINGS, map(_row, fleet), _NUMBERS)
-        print("\n\n".join(filter(None, [table, _incidents(fleet), _totals(fleet)])))
+        print("\n\n".join(filter(None, [table, _incidents(fleet), _north(fleet), _totals(fleet)])))
     else:
         print("No turbine has sent a usable sample yet.")
 
@@ -55,9 +55,24 @@ def _row(turbine: "StatusWithWork") -> tuple[str, ...]:
         turbine.turbine,
         turbine.condition.replace("_", " "),
         "" if turbine.offset_deg is None else f"{turbine.offset_deg:+z.1f}°",
+        _north_error(turbine),
         f"{turbine.samples:,}",
         f"{turbine.last_sample[:19]}Z" if turbine.last_sample else "",
         "; ".join(notes),
+    )
+
+
+def _north_error(turbine: "StatusWithWork") -> str:
+    if turbine.north_error_deg is None:
+        return "unknown"
+    return f"{turbine.north_error_deg:+z.0f}° ±{turbine.north_uncertainty_deg:.0f}°"
+
+
+def _north(fleet: list["StatusWithWork"]) -> str:
+    notes = Counter(turbine.north_note for turbine in fleet if turbine.north_note)
+    return "\n".join(
+        f"True north is unknown for {count:,} of {len(fleet):,} turbines. {note}"
+        for note, count in notes.most_common()
     )
 
 

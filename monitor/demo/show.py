@@ -154,11 +154,13 @@ def _print_north(observed: Observed) -> None:
     with observed.lock:
         views = [site.north() for site in observed.sites.values()]
     for view in views:
-        print(view.note)
+        print(view.note if view.known else f"True north is unknown. {view.note}")
         for one in view.turbines:
             if one.error_deg is not None:
-                verdict = "needs correcting" if one.beyond_tolerance else "within the tolerance"
-                print(f"  {one.turbine}  {one.error_deg:+3.0f}° ±{one.uncertainty_deg:.0f}°  {verdict}")
+                state = "needs correcting" if one.beyond_tolerance else "within the tolerance"
+                print(
+                    f"  {one.turbine}  {one.error_deg:+3.0f}° ±{one.uncertainty_deg:.0f}°  {state}"
+                )
     print(flush=True)
 
 

@@ -4,12 +4,15 @@ A step needs no file and keeps nothing, so it can run in any process on any mach
 that one dies.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.engine.checks.north.reference import ReferenceSeries
+from monitor.engine.places import Layouts, layout_of
 from monitor.engine.results import Alert, Judgement, OffsetStep, Output
 from monitor.engine.samples import Refusal, SampleBlock, Table
 from monitor.engine.settings import DetectionSettings
@@ -33,6 +36,8 @@ class Plan:
     wants_flags: bool = False
     wants_report: bool = False
     wants_state: bool = False
+    layouts: Layouts = field(default_factory=dict)
+    reference: ReferenceSeries | None = None
     version: str = VERSION
 
 
@@ -72,10 +77,12 @@ class Step:
 def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Step:
     if plan.version != VERSION:
         raise UserError(f"a worker has vanewatch {VERSION}, but this is {plan.version}")
+    options: dict[str, Any] = {"all_scores": True, "history": True}
+    options |= {"layout": layout_of(plan.layouts, block.site), "reference": plan.reference}
     if carry.snapshot is None:
-        site = Site(block.site, plan.detection, all_scores=True, history=True)
+        site = Site(block.site, plan.detection, **options)
     else:
-        site, _ = Site.restore(carry.snapshot, plan.detection, all_scores=True, history=True)
+        site, _ = Site.restore(carry.snapshot, plan.detection, **options)
     outputs = [site.feed_block(block, plan.now_us)]
     snapshot = site.snapshot() if plan.wants_state or not is_last else None
     if is_last:

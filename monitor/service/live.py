@@ -11,6 +11,7 @@ import math
 import threading
 import time
 
+from monitor.engine.places import Layouts
 from monitor.ingest.payloads.decoder import Decoder
 from monitor.service.broker import topics
 from monitor.service.broker.connection import Connection
@@ -53,6 +54,7 @@ class Live:
         observed: Observed,
         recipients: Recipients,
         losses: Losses,
+        layouts: Layouts | None = None,
     ) -> None:
         """Recovers the stored state, which may take a while."""
         self._store = store
@@ -61,7 +63,7 @@ class Live:
         self._status_topic = topics.status(settings.instance)
         self._outbox = Outbox(store)
         self._sender = Sender(self._outbox)
-        self._fleet = Fleet(store, self._outbox, observed.detection)
+        self._fleet = Fleet(store, self._outbox, observed.detection, layouts)
         observed.notices.follow(self._fleet.aside.notices)
         self._fleet.load(only=frozenset(settings.sites))
         self._intake = Intake(store, self._outbox, self._fleet, decoder, settings, observed, losses)

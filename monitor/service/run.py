@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from monitor.engine.places import Layouts
 from monitor.engine.settings import DetectionSettings
 from monitor.ingest.payloads import patterns
 from monitor.ingest.payloads.decoder import Decoder
@@ -44,6 +45,7 @@ def run(
     stop: threading.Event,
     on_serving: Callable[[str, Observed], None] | None = None,
     notify: Sequence[NotifySettings] = (),
+    layouts: Layouts | None = None,
 ) -> None:
     """Monitor until `stop` is set. `on_serving` learns the HTTP address and the live counters."""
     mqtt.configure(Client(CallbackAPIVersion.VERSION2), broker)  # a bad file stops start-up now
@@ -75,7 +77,7 @@ def run(
 
                 log.info("loading the engine; its first start compiles it, which takes a while")
                 warm_up()
-                live = Live(store, link, decoder, service, observed, recipients, losses)
+                live = Live(store, link, decoder, service, observed, recipients, losses, layouts)
             # The collector would otherwise pause ingest to walk the compiler's many objects.
             gc.collect()
             gc.freeze()

@@ -32,7 +32,7 @@ class Row(NamedTuple):
 def rows():
     with gzip.open(EXCERPT, "rt") as text:
         return [
-            Row(datetime.fromisoformat(time), turbine, *map(float, values))
+            Row(datetime.fromisoformat(time), turbine, *map(float, values[:3]))
             for time, _, turbine, *values in list(csv.reader(text))[1:]
         ]
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from monitor.engine.places import Layouts, Place, digest, layout_of
 from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
@@ -45,15 +46,34 @@ class _Mark(NamedTuple):
     time_s: float
 
 
+class _Given(NamedTuple):
+    """What the sites run under."""
+
+    settings: DetectionSettings
+    layouts: Layouts
+
+    def new_site(self, name: str) -> Site:
+        return Site(name, self.settings, layout=layout_of(self.layouts, name))
+
+
+_StoredLayouts = list[tuple[str | None, dict[str, Place]]]
+
+
 class Fleet:
-    def __init__(self, store: Store, outbox: Outbox, settings: DetectionSettings) -> None:
+    def __init__(
+        self,
+        store: Store,
+        outbox: Outbox,
+        settings: DetectionSettings,
+        layouts: Layouts | None = None,
+    ) -> None:
         self.sites: dict[str, Site] = {}
         self.turbine_count = 0
         self.logbook = Logbook(store)
         self.aside = SetAside(store)
         self._store = store
         self._outbox = outbox
-        self._settings = settings
+        self._given = _Given(settings, layouts or {})
         self._next_record = 0
         self._steps: list[Step] = []
         self._kept_steps: list[Step] = []
@@ -72,12 +92,18 @@ class Fleet:
         """
         store = self._store
         stored = store.get(Shelf.FACTS, "detection", dict[str, Any])
-        today = msgspec.to_builtins(self._settings)
-        self._recover(self._settings if stored is None else _known_settings(stored))
+        today = msgspec.to_builtins(self._given.settings)
+        layouts = dict(store.get(Shelf.FACTS, "layouts", _StoredLayouts) or [])
+        self._recover(self._given if stored is None else _Given(_known_settings(stored), layouts))
         changed = stored is not None and stored != today
         if stored is not None and changed:
             keys = ", ".join(key for key in today if stored.get(key) != today[key])
             log.info("detection settings changed (%s); what is reset, if anything, follows", keys)
+        if _digests(layouts) != _digests(self._given.layouts):
+            changed = True
+            store.put(Shelf.FACTS, "layouts", list(self._given.layouts.items()))
+            if layouts:
+                log.warning("the layout has changed or is no longer given, so north is found anew")
         for name in list(self.aside.faults):
             if not only or name in only:
                 self._revive(name)
@@ -87,7 +113,7 @@ class Fleet:
                 store.delete(Shelf.STATUSES, key)
             elif (name := str(key)) not in self.aside:
                 with self.guarded(name):
-                    self.sites[name] = site = self._restore(saved.snapshot, self._settings)
+                    self.sites[name] = site = self._restore(name, saved.snapshot, self._given)
                     site.incidents()  # the logbook is about to ask, for all sites at once
                     self.turbine_count += len(site.turbines)
         for name, site in list(self.sites.items()):
@@ -104,8 +130,8 @@ class Fleet:
         store.put(Shelf.FACTS, "detection", today)
         store.commit()
 
-    def _recover(self, settings: DetectionSettings) -> None:
-        """Run the journal again under the settings that it was written with."""
+    def _recover(self, given: _Given) -> None:
+        """Run the journal again under the settings and layouts that it was written with."""
         store = self._store
         self._journal_start = store.get(Shelf.FACTS, "journal_start", int) or 0
         self._next_record = self._journal_start
@@ -119,7 +145,7 @@ class Fleet:
                     continue
                 try:
                     if step.site not in sites:
-                        sites[step.site] = self._rerun(step.site, settings)
+                        sites[step.site] = self._rerun(step.site, given)
                     if self._next_record >= sites[step.site].first_record:
                         sites[step.site].repeat(step)
                 except UserError:
@@ -143,7 +169,7 @@ class Fleet:
     def _revive(self, name: str) -> None:
         """Run a site's kept steps, which a newer version or other settings may get through."""
         with self.guarded(name):
-            rerun = self._rerun(name, self._settings)
+            rerun = self._rerun(name, self._given)
             for step in self.aside.steps(name):
                 rerun.repeat(step)
             self._finish(rerun)
@@ -151,10 +177,10 @@ class Fleet:
             log.info("the site %r has taken the samples that were kept, and is watched again", name)
         self._store.commit()
 
-    def _rerun(self, name: str, settings: DetectionSettings) -> Rerun:
+    def _rerun(self, name: str, given: _Given) -> Rerun:
         if saved := self._store.get(Shelf.SITES, name, SavedSite):
-            return Rerun(self._restore(saved.snapshot, settings), saved.next_record, [])
-        return Rerun(Site(name, settings), 0, [])
+            return Rerun(self._restore(name, saved.snapshot, given), saved.next_record, [])
+        return Rerun(given.new_site(name), 0, [])
 
     def _finish(self, rerun: Rerun) -> None:
         self._save(rerun.site)
@@ -182,9 +208,10 @@ class Fleet:
         self._stale_statuses.pop(name, None)
         self._wrong_statuses.discard(name)
 
-    def _restore(self, snapshot: bytes, settings: DetectionSettings) -> Site:
+    def _restore(self, name: str, snapshot: bytes, given: _Given) -> Site:
+        layout = layout_of(given.layouts, name)
         try:
-            site, resets = Site.restore(snapshot, settings)
+            site, resets = Site.restore(snapshot, given.settings, layout=layout)
         except ValueError as error:
             raise UserError(
                 f"the state {self._store.path} holds a site that this vanewatch cannot read "
@@ -206,7 +233,7 @@ class Fleet:
 
     def _apply(self, step: Step) -> Output:
         name = step.site
-        site = self.sites.get(name) or Site(name, self._settings)
+        site = self.sites.get(name) or self._given.new_site(name)
         count_before = len(site.turbines)
         output = step.apply(site)
         if isinstance(step, Tick) and not output.alerts:
@@ -283,7 +310,7 @@ class Fleet:
     def _forget(self, name: str) -> None:
         """A blank site is stored until the next start, so that recovery skips the old steps."""
         del self.sites[name]
-        self.save(Site(name, self._settings))
+        self.save(self._given.new_site(name))
         self._outbox.clear_state(name, None)
 
     def save_if_due(self) -> bool:
@@ -317,9 +344,9 @@ class Fleet:
         self._store.put(Shelf.SITES, site.name, saved)
         self._unsaved.pop(site.name, None)
 
-    def adopt(self, snapshot: bytes) -> None:
+    def adopt(self, name: str, snapshot: bytes) -> None:
         """Commit a site that was trained elsewhere, in place of any of the same name."""
-        self._save(self._restore(snapshot, self._settings))
+        self._save(self._restore(name, snapshot, self._given))
         self._store.commit()
 
     def refresh_a_status(self) -> bool:
@@ -346,6 +373,11 @@ class Fleet:
         self._journal_start = start = oldest.record if oldest else self._next_record
         self._store.delete_below(Shelf.JOURNAL, start)
         self._store.put(Shelf.FACTS, "journal_start", start)
+
+
+def _digests(layouts: Layouts) -> dict[str | None, int]:
+    """Places cannot be compared as they are, since NaN differs from itself."""
+    return {site: digest(layout) for site, layout in layouts.items()}
 
 
 def _known_settings(stored: dict[str, Any]) -> DetectionSettings:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from monitor.engine.places import Layouts
 from monitor.engine.results import Alert
 from monitor.engine.samples import Table
 from monitor.engine.settings import DetectionSettings
@@ -15,9 +16,9 @@ from monitor.service.storage.store import Shelf, Store, writing
 
 
 class TrainingState:
-    def __init__(self, store: Store, settings: DetectionSettings) -> None:
+    def __init__(self, store: Store, settings: DetectionSettings, layouts: Layouts | None) -> None:
         self._store = store
-        self._fleet = Fleet(store, Outbox(store), settings)
+        self._fleet = Fleet(store, Outbox(store), settings, layouts)
         self._fleet.load()
         self._fleet.sites.clear()
 
@@ -34,13 +35,15 @@ class TrainingState:
         for turbine, sums in day_sums.items():
             add_levels(self._store, site, turbine, sums, history_days)
 
-    def save(self, snapshot: bytes) -> None:
+    def save(self, site: str, snapshot: bytes) -> None:
         """Commit one site's `Site.snapshot()`. Other sites stay as they are."""
-        self._fleet.adopt(snapshot)
+        self._fleet.adopt(site, snapshot)
 
 
 @contextmanager
-def open_for_training(folder: Path, settings: DetectionSettings) -> Iterator[TrainingState]:
+def open_for_training(
+    folder: Path, settings: DetectionSettings, layouts: Layouts | None = None
+) -> Iterator[TrainingState]:
     """Lock the state, or make one. UserError if it is in use, damaged or newer."""
     with writing(folder) as store:
-        yield TrainingState(store, settings)
+        yield TrainingState(store, settings, layouts)
