@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from monitor.engine import training
 from monitor.engine.checks import silent
 from monitor.engine.checks.north import shown as north
 from monitor.engine.checks.north.reference import ReferenceSeries
@@ -75,7 +76,10 @@ class Site:
 
     def _feed(self, names: list[str], rows: Table, now_us: int) -> Output:
         timeline, output = self._timeline, Output(self.turbines)
-        timeline.feed(names, rows, now_us, output)
+        if timeline.judge.surroundings.is_history and timeline.settled:
+            training.feed(timeline, names, rows, now_us, output)
+        else:
+            timeline.feed(names, rows, now_us, output)
         if timeline.is_quiet and output.accepted:
             timeline.is_quiet = False
             ended = [told for told in timeline.ledger.open(None) if not told.draft]
@@ -95,8 +99,9 @@ class Site:
         The site does this by itself before any alert, and about once a day.
         """
         output = Output(self.turbines)
+        self._timeline.stop_holding(output)
         self._timeline.catch_up(output)
-        return output
+        return self._closed(output)
 
     def tick(self, quiet_us: int) -> Output:
         """Live only: nothing usable has arrived for this long, though it could have."""
@@ -166,6 +171,7 @@ class Site:
         It raises only the alerts that a live monitor would have raised by now.
         """
         output = Output(self.turbines)
+        training.join(self._timeline, output)
         self._timeline.finish(output)
         judge = self._timeline.judge
         for finish in filter(None, (check.finish for check in CHECKS)):
@@ -198,6 +204,8 @@ class Site:
         surroundings = Surroundings("", settings, layout or {}, history, reference)
         timeline, resets = snapshot.decode(blob, surroundings)
         timeline.stream.configure(settings, all_scores, history)
+        if not history:
+            training.join(timeline, Output(timeline.judge.names))
         site = cls.__new__(cls)
         site.name, site._timeline = surroundings.site, timeline
         return site, resets

@@ -191,3 +191,45 @@ def test_another_kind_of_signal_starts_afresh_and_raises_nothing():
     assert site.feed_block(block, NOW_US).alerts == []
     assert status_of(site, "T01").samples == len(farm.time_us)
     assert status_of(site, "T02").neighbours == ["T03", "T04"]
+
+
+def test_a_vane_that_sends_null_is_one_incident_through_every_calm():
+    farm = make_farm(days=12)
+    farm.speed_mps[np.arange(len(farm.time_us)) % 144 < 20] = 1.0
+    farm.direction_deg[farm.at(3.5) : farm.at(10.5), 1] = np.nan
+    assert story(alerts_of(farm)) == [("T02", "silent", "firing"), ("T02", "silent", "resolved")]
+
+
+def test_a_vane_that_is_dead_from_its_first_message_is_listed_and_named():
+    farm = make_farm(days=1)
+    farm.direction_deg[:, 1] = np.nan
+    site, output = run(farm)
+    (alert,) = output.alerts
+    assert (alert.turbine, alert.kind, alert.evidence["cause"]) == ("T02", "silent", "unusable")
+    status = status_of(site, "T02")
+    assert (status.condition, status.samples, status.last_sample) == ("warning", 0, None)
+
+
+def test_a_new_sensor_ends_the_faults_and_is_learned_afresh():
+    farm = make_farm(days=24)
+    farm.direction_deg[farm.at(8) : farm.at(12), 0] += 40
+    farm.direction_deg[farm.at(12) :, 0] -= 25
+    farm.direction_deg[farm.at(20) :, 0] += 60
+    before, after = split(farm, 12)
+    site = new_site()
+    site.feed(before, NOW_US)
+    (ended,) = site.replaced("T01").alerts
+    assert ended.evidence["resolution"] == "replaced"
+    first, *_ = site.feed(after, NOW_US).alerts
+    assert day(first.started_at) == pytest.approx(20, abs=0.1)
+    assert first.evidence["offset_deg"] == pytest.approx(60, abs=5)
+
+
+def test_nothing_is_learned_in_a_pause():
+    before, after = split(make_farm(days=3), 0.5)
+    site = new_site()
+    site.feed(before, NOW_US)
+    learned = status_of(site, "T01").warm_up
+    site.pause("T01", NOW_US)
+    site.feed(after, NOW_US)
+    assert status_of(site, "T01").warm_up == learned < 1 == status_of(site, "T02").warm_up

@@ -181,3 +181,41 @@ def test_an_accepted_offset_stays_accepted_after_late_data():
     site.accept("T02")
     assert site.feed(late, NOW_US).accepted == 2
     assert site.catch_up().alerts == site.incidents() == []
+
+
+@pytest.mark.parametrize("history_days", [9, 13, 18])
+def test_history_trains_a_site_that_has_already_seen_live_data(history_days):
+    samples, expected = replayed()
+    live = [one for one in samples if one.time_us >= START_US + 13 * DAY_US]
+    history = [one for one in samples if one.time_us < START_US + history_days * DAY_US]
+    site, alerts = new_site(), []
+    assert site.feed(live, NOW_US).alerts == []
+    for part in (history[:2000], history[2000:]):
+        site, _ = Site.restore(site.snapshot(), DetectionSettings(), history=True)
+        alerts += site.feed(part, NOW_US).alerts
+    site, _ = Site.restore(site.snapshot(), DetectionSettings())
+    alerts += site.catch_up().alerts
+    assert [one[:3] for one in incidents(alerts)] == [one[:3] for one in expected]
+    assert sum(status.samples for status in site.status()) == len({*history, *live})
+
+
+def test_a_site_that_turns_to_uploads_is_not_silent_in_the_first():
+    samples, expected = replayed()
+
+    def arrival_us(one):
+        if one.time_us < START_US + 8 * DAY_US:
+            return one.time_us, ""
+        return one.time_us - one.time_us % (6 * HOUR_US), one.turbine
+
+    site, alerts = deliver(samples, arrival_us)
+    assert_as_replayed(site, alerts, samples, expected)
+    assert "silent" not in {alert.kind for alert in alerts}
+
+
+def test_when_most_turbines_stop_in_a_rush_of_data_they_are_silent_once_it_pauses():
+    farm, site = make_farm(days=3), new_site()
+    farm.sent[farm.at(2) :, 1:] = False
+    site.feed_block(farm.block(), NOW_US)
+    assert site.late_samples
+    assert [alert.turbine for alert in site.catch_up().alerts] == ["T02", "T03", "T04"]
+    assert not site.late_samples

@@ -125,6 +125,7 @@ def _stream(sites: Table, clocks: Table, turbines: Table, surroundings: Surround
     waiting_us = clocks["first_held_us"][clocks["held"] > 0]
     site["first_us"] = first_us = waiting_us.min(initial=max(old["time_us"], 0))
     site["floor_slot"] = old["open_slot"] if old["running"] else slot_at(first_us)
+    site["first_us"] -= old["closed"] * SLOT_US
     for index in range(len(turbines)):
         _refill_slots(stream, index)
     return stream

@@ -14,11 +14,11 @@ from monitor.engine.checks.registry import CHECKS, KINDS
 from monitor.engine.judge import judge as judges
 from monitor.engine.judge.incidents import Incident
 from monitor.engine.judge.judge import Command, Judge, Surroundings
+from monitor.engine.leaps import Parked
 from monitor.engine.ledger import Ledger, Told
 from monitor.engine.state import format1
 from monitor.engine.state.fields import Stored
 from monitor.engine.stream import records
-from monitor.engine.stream.leaps import Parked
 from monitor.engine.stream.scoring import reset_detectors
 from monitor.engine.stream.stream import Stream
 from monitor.engine.timeline import Timeline
@@ -59,6 +59,7 @@ class _Snapshot(Struct):
     labels: dict[str, dict[str, str]] = {}
     silences: int = 0
     is_quiet: bool = False
+    past: bytes | None = None
 
 
 _STREAM = {
@@ -85,6 +86,7 @@ def encode(timeline: Timeline) -> bytes:
         surroundings.labels,
         timeline.silences,
         timeline.is_quiet,
+        encode(timeline.past) if timeline.past else None,
     )
     body = msgspec.msgpack.encode(saved)
     return _PREFIX.pack(FORMAT, zlib.crc32(body)) + body
@@ -146,6 +148,9 @@ def _decode(
         saved.silences,
         saved.is_quiet,
     )
+    if saved.past:
+        body = memoryview(saved.past)[_PREFIX.size :]
+        timeline.past, _ = _decode(body, surroundings)
     return timeline, saved.detectors
 
 

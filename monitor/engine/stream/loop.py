@@ -76,7 +76,7 @@ def run(
 
         if index >= 0:
             score, series = scores[stream.scored], every[index]
-            jump_deg = _start(stream, site, turbines, clocks, every, index, at, score)
+            jump_deg = _start(stream, site, turbines, clocks, every, slots, index, at, score)
             if score.judgement == Judgement.JUDGED.value:
                 scoring.detect(stream, series, turbines[index], cutoffs, score, jump_deg)
             _finish(stream, series, score, at, count)
@@ -171,7 +171,7 @@ def _admit(
     cells[column].newest_us = max(cells[column].newest_us, time_us)
     if not stream.running and (number < site.next_slot or not stream.admitted):
         site.next_slot, stream.first_us = number, time_us
-    stream.late_samples += number < site.next_slot
+    stream.late_samples += number < site.next_slot or stream.holding
     stream.admitted += 1
     series.signal = row.signal
     if refusal:
@@ -286,6 +286,7 @@ def _start(
     turbines: Table,
     clocks: Table,
     every: Table,
+    slots: Table,
     index: int,
     at: int,
     score: Record,
@@ -308,6 +309,9 @@ def _start(
         score.residual_deg = scoring.residual_deg(
             site, turbines, every, index, direction_deg, until_us
         )
+        if math.isnan(score.residual_deg) and scoring.is_forgotten(turbine, every, until_us):
+            slots[index, ordering.slot_of(time_us) % slots.shape[1]].unscored += 1
+            score.judgement = Judgement.OUT_OF_STEP.value
     return float(series.ring_residual_deg[at])
 
 

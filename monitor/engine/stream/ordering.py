@@ -1,10 +1,11 @@
 """The order of samples: a site's time, whom it waits for, and what is too early or too late.
 
 - The site's time follows its samples, but never one sample alone. A sample more than AHEAD_US
-  beyond it is parked (see leaps.py), and one more than `max_late_us` behind it is refused.
+  beyond it is parked (see ../leaps.py), and one more than `max_late_us` behind it is refused.
 - A slot is judged once every turbine that the site waits for has reported past its end. The site
   waits for a turbine for some of its periods and, where most of its turbines upload in batches,
-  for as long as those take.
+  for as long as those take. While a few turbines rush ahead of all the others, as in an upload,
+  it *holds* until that has paused.
 - Waiting only saves work. A sample whose slot has been judged still goes into that slot, and the
   site is then *behind* until it has walked its slots again.
 """
@@ -131,6 +132,7 @@ def _note_upload(site: Record, advance_us: int, now_us: int) -> None:
     else:
         site.upload_us = max(site.upload_us - _UPLOAD_SPEED * pause_us, 0)
     site.upload_us += advance_us
+    site.rush_us = 0 if site.is_sorted else min(site.upload_us, site.rush_us + advance_us)
     site.advanced_at_us = now_us
 
 
@@ -143,19 +145,32 @@ def upload_rhythm_us(site: Record, period_us: int) -> int:
 
 
 @compiled
+def _are_most_outrun(site: Record, clocks: Table) -> bool:
+    on_time = outrun = 0
+    for index in range(len(clocks) if site.rush_us > SLOT_US else 0):
+        overdue_us = site.time_us - clocks[index].excused_us - _wait_us(site, clocks[index])
+        on_time += overdue_us <= 0
+        outrun += 0 < overdue_us <= site.rush_us
+    return outrun >= max(on_time, 2)
+
+
+@compiled
 def complete_until_us(site: Record, clocks: Table) -> int:
     """The time up to which no turbine that the site waits for is expected to send more."""
     if site.time_us > site.recount_after_us:
+        site.holding = _are_most_outrun(site, clocks)
         site.reported_us = site.recount_after_us = _ENDLESS_US
         for index in range(len(clocks)):
             clock = clocks[index]
-            until_us = clock.excused_us + _wait_us(site, clock)
+            until_us = clock.excused_us + _wait_us(site, clock) + site.holding * site.rush_us
             reported_us = clock.latest_us + 3 * min(clock.period_us, SLOT_US) // 4
             # Of equals the last, which as a rule is also the last to report.
             if until_us >= site.time_us and reported_us <= site.reported_us:
                 site.reported_us, site.recount_after_us = reported_us, until_us
                 site.laggard = index
-        if site.reported_us == _ENDLESS_US:
+        if site.holding:
+            site.recount_after_us = site.time_us
+        elif site.reported_us == _ENDLESS_US:
             site.reported_us, site.recount_after_us = site.time_us, NEVER_US
     # In sorted data, more of the present moment may still come.
     return int(min(site.reported_us, site.time_us - 1) if site.is_sorted else site.reported_us)

@@ -43,6 +43,9 @@ SITE = Schema(
         Field("advanced_at_us", "i8"),
         Field("upload_us", "i8"),
         Field("upload_gap_us", "i8"),
+        # The same span until a catch-up, and whether the site waits for the rest of that upload.
+        Field("rush_us", "i8"),
+        Field("holding", "?"),
         Field("parked_run", "i8"),
         Field("admitted", "i8"),
         Field("first_us", "i8"),
@@ -50,7 +53,7 @@ SITE = Schema(
         Field("held", "i8"),
         # The oldest slot in the table.
         Field("floor_slot", "i8"),
-        # Those that have come for slots that were already judged.
+        # Those that have come for slots that were already judged, or while the site is holding.
         Field("late_samples", "i8"),
         # Results of the present call.
         Field("accepted", "i8"),

@@ -86,6 +86,15 @@ def residual_deg(
 
 
 @compiled
+def is_forgotten(turbine: Record, every: Table, time_us: int) -> bool:
+    """Whether a neighbour's samples of this time have left its ring, so only their slot is left."""
+    forgotten = False
+    for place in range(turbine.neighbour_count):
+        forgotten |= every[turbine.neighbours[place]].forgotten_us >= time_us - SLOT_US
+    return forgotten
+
+
+@compiled
 def detect(
     stream: Record,
     series: Record,
@@ -147,7 +156,7 @@ def detect(
 def note_score(series: Record, score: Record, samples: int) -> None:
     """Count a score that stands for this many samples, and show it if it is the newest."""
     series.judged += samples * (score.judgement == Judgement.JUDGED.value)
-    if score.time_us < series.last_us:
+    if score.time_us < series.last_us or score.judgement == Judgement.OUT_OF_STEP.value:
         return
     series.last_us, series.last_judgement = score.time_us, score.judgement
     series.last_direction_deg, series.last_speed_mps = score.direction_deg, score.speed_mps
