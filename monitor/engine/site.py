@@ -204,6 +204,8 @@ class Site:
         surroundings = Surroundings("", settings, layout or {}, history, reference)
         timeline, resets = snapshot.decode(blob, surroundings)
         timeline.stream.configure(settings, all_scores, history)
+        if timeline.past:
+            timeline.past.stream.configure(settings, all_scores, True)
         if not history:
             training.join(timeline, Output(timeline.judge.names))
         site = cls.__new__(cls)

@@ -40,8 +40,8 @@ def _feed_past(
     if timeline.past is None:
         judge = Judge(surroundings, judges.SITE.blank(), judges.TURBINE.blank(0))
         timeline.past = Timeline(Stream.empty(), judge, None, Ledger(KINDS))
+        timeline.past.stream.configure(surroundings.settings, bool(stream.site["all_scores"]), True)
     past = timeline.past
-    past.stream.configure(surroundings.settings, bool(stream.site["all_scores"]), True)
     # Both must have the same turbines, in the same order.
     turbines, firsts = np.unique(rows["turbine"], return_index=True)
     for turbine, first in zip(turbines.tolist(), firsts.tolist(), strict=True):

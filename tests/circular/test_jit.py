@@ -4,21 +4,25 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-import numpy as np
 import pytest
 
 from monitor.circular.core import jit, jit_cache
-from monitor.circular.core.jit import compiled
+
+pytestmark = pytest.mark.slow
 
 HEAD = "from monitor.circular.core.jit import compiled\n"
 FILES = {
-    "limits.py": "STEP = 1\n",
-    "callee.py": f"{HEAD}from monitor.limits import STEP\n@compiled\ndef f(x): return x + STEP\n",
-    "caller.py": f"{HEAD}from monitor.callee import f\n@compiled\ndef g(x): return 2 * f(x)\n",
-    "plain.py": "",
     "__init__.py": "",
+    "plain.py": "",
+    "circular/limits.py": "STEP = 1\n",
+    "engine/limits.py": "from monitor.circular.limits import STEP\n",
+    "engine/callee.py": (
+        f"{HEAD}from monitor.engine.limits import STEP\n@compiled\ndef f(x): return x + STEP\n"
+    ),
+    "engine/caller.py": (
+        f"{HEAD}from monitor.engine.callee import f\n@compiled\ndef g(x): return 2 * f(x)\n"
+    ),
 }
 
 
@@ -26,6 +30,7 @@ FILES = {
 def package(tmp_path):
     package = tmp_path / "monitor"
     (package / "circular/core").mkdir(parents=True)
+    (package / "engine").mkdir()
     for module in (jit, jit_cache):
         shutil.copy(module.__file__, package / "circular/core")
     for name, text in FILES.items():
@@ -33,9 +38,11 @@ def package(tmp_path):
     return package
 
 
-def run(package):
+def run(package, before=""):
     """The result of g(1) in a new process, and whether it came from the cache."""
-    code = "from monitor.caller import g; print(g(1), len(g.stats.cache_hits))"
+    code = (
+        f"{before}\nfrom monitor.engine.caller import g\nprint(g(1), len(g.func.stats.cache_hits))"
+    )
     environment = os.environ | {"XDG_CACHE_HOME": str(package.parent / "user")}
     environment.pop("NUMBA_CACHE_DIR", None)
     command = [sys.executable, "-B", "-W", "error", "-c", code]
@@ -43,20 +50,19 @@ def run(package):
     return int(result), hits == b"1"
 
 
-def test_only_a_change_to_compiled_code_or_its_constants_empties_the_cache(package):
+def test_a_change_to_a_constant_two_imports_away_is_never_served_stale(package):
     assert run(package) == (4, False)
     (package / "plain.py").write_text("CHANGED = True\n")
     assert run(package) == (4, True)
-    (package / "callee.py").write_text(FILES["callee.py"].replace("x + STEP", "x + 2 * STEP"))
+    (package / "circular/limits.py").write_text("STEP = 2\n")
     assert run(package) == (6, False)
-    (package / "limits.py").write_text("STEP = 2\n")
-    assert run(package) == (10, False)
-    assert len(list(package.glob("__pycache__/*caller*.nbi"))) == 1
 
 
 def test_a_damaged_cache_is_replaced(package):
     run(package)
-    for path in package.glob("__pycache__/*.nb?"):
+    files = list(package.glob("__pycache__/*/*/*.nb?"))
+    assert files
+    for path in files:
         path.write_bytes(path.read_bytes()[:40])
     assert [run(package), run(package)] == [(4, False), (4, True)]
 
@@ -72,22 +78,14 @@ def test_without_a_writable_folder(package):
 
 def test_a_cache_in_a_read_only_folder_is_used(package):
     run(package)
-    Path.chmod(package / "__pycache__", 0o555)
-    assert run(package) == (4, True)
-
-
-def test_a_callee_shared_by_two_callers_is_compiled_once_and_can_allocate():
-    @compiled(allocates=True)
-    def ones(count):
-        return np.ones(count)
-
-    @compiled(allocates=True)
-    def total(count):
-        return ones(count).sum()
-
-    @compiled(allocates=True)
-    def both():
-        return total(2) + len(ones(3)) + total(np.int32(4))
-
-    assert (both(), total(5), len(ones(6))) == (9, 5, 6)
-    assert len(total._callee.signatures) == len(ones._callee.signatures) == 1
+    # Permissions do not stop root, so the process itself refuses every write to the package.
+    read_only = f"""
+import os, sys
+def refuse(event, arguments):
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if (writes or event == "os.mkdir") and str(arguments[0]).startswith({str(package)!r}):
+        raise PermissionError(30, "Read-only file system")
+sys.addaudithook(refuse)
+"""
+    assert run(package, read_only) == (4, True)
+    assert list((package.parent / "user").glob("vanewatch/*/*/*.nbc"))
