@@ -5,6 +5,7 @@ import pytest
 
 from monitor.engine.samples import Signal
 from monitor.errors import UserError
+from monitor.ingest.files import cells as cell_loading
 
 TIME = "2016-01-23 12:10"
 
@@ -218,3 +219,9 @@ def test_a_pivot_table_from_pandas_as_parquet(read, tmp_path):
         "2016-01-23T12:10:00Z",
         [("A", 7, 90), ("B", 8, 91)],
     )
+
+
+def test_a_table_too_wide_to_load_at_once(read, monkeypatch):
+    monkeypatch.setattr(cell_loading, "_COLUMNS_AT_ONCE", 4)
+    result = one_row(read, "A_ws,A_wd,B_ws,B_wd,C_ws,C_wd", "1,10,2,20,3,30")
+    assert values(result) == [("A", 1, 10), ("B", 2, 20), ("C", 3, 30)]

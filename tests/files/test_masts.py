@@ -56,6 +56,14 @@ THREE_CUPS = "Spd80mN,Spd80mS,Spd40mN,Spd80mNStd,Spd80mNMax,Dir78mS,Dir78mSStd,D
         ),
         ("speed,Vane 40m,Vane 20m", {"Vane 40m": "speed Vane 40m", "Vane 20m": "speed Vane 20m"}),
         ("Spd80mN,Spd80mS,Dir78m", {"T1": "Spd80mN Spd80mS Dir78m"}),
+        (
+            "spd80mn,spd80ms,spd80mnmax,spd40mn,dir78ms,dir78msstd,dir38mn,dir38mnstd",
+            {
+                "dir78ms": "spd80mn spd80ms dir78ms dir78msstd",
+                "dir38mn": "spd40mn dir38mn dir38mnstd",
+            },
+        ),
+        ("Spd80M N,Dir78M S,Dir78M Sstd", {"T1": "Spd80M N Dir78M S Dir78M Sstd"}),
         # Turbines' numbers are no heights.
         ("T11_ws,T11_wd,T12_ws,T13_wd", {"T11": "T11_ws T11_wd"}),
         ("ws_11,wd_11,ws_12,wd_12,ws_13,wd_14", {"11": "ws_11 wd_11", "12": "ws_12 wd_12"}),
@@ -82,6 +90,12 @@ def test_a_cup_without_a_vane_is_watched_and_sensors_keep_their_names(read):
 def test_a_pattern_takes_no_statistic_for_a_sensor(read):
     result = read(mast(THREE_CUPS), direction_column="Dir{turbine}")
     assert result.column("turbine") == ["38mS", "78mS"]
+
+
+def test_a_statistic_of_an_unknown_name_shows_by_its_size(read):
+    result = read(f"time,Spd80m,Dir78m,Dir78m_Abw,Dir78m_Sonic\n{TIME},7,200,6,201\n")
+    assert result.column("turbine") == ["Dir78m", "Dir78m_Sonic"]
+    assert "not read: 'Dir78m_Abw'" in result.reading
 
 
 def test_one_vane_can_be_picked(read):

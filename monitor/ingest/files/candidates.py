@@ -1,6 +1,8 @@
 """The columns that could hold each input: those that a flag names, else the likeliest."""
 
+import math
 import re
+import statistics
 from functools import cached_property
 from typing import TypeAlias
 
@@ -13,9 +15,11 @@ from monitor.ingest.vocabulary.columns import (
     USUAL,
     WEAK,
     Meaning,
+    compact,
     meaning,
     role_in,
     unlike_an_input,
+    without_brackets,
 )
 
 ByRole: TypeAlias = dict[str, list[Column]]
@@ -59,6 +63,8 @@ class Candidates:
             for column in columns
             if column not in taken and column.meaning and not column.meaning.unlike
         }
+        for column in _unnamed_spreads(guesses):
+            del guesses[column]
         # A name as weak as `v_10m` or `D` counts only where no column of its quantity has a better.
         named_well = [
             m for m in guesses.values() if m.rank < WEAK and (m.rank == USUAL or _stands_alone(m))
@@ -119,6 +125,28 @@ class Candidates:
             label: {role: self._clearest(found) for role, found in own.items()} | self.given
             for label, own in labelled.items()
         }
+
+
+def _unnamed_spreads(guesses: dict[Column, Meaning]) -> list[Column]:
+    """Those like `Dir78m_Abw` beside `Dir78m`: one word more, and far smaller values."""
+
+    def mean(column: Column) -> float:
+        digits = [m[0] for cell in column.examples if (m := re.match(r"\d{1,3}\b", cell))]
+        return statistics.fmean(map(int, digits)) if digits else math.nan
+
+    by_name = {compact(without_brackets(c.name)): c for c in guesses}
+    return [
+        column
+        for column, own in guesses.items()
+        if own.height_m is not None
+        and (
+            word := re.fullmatch(
+                r"(.*?)([A-Z][a-z]{2,}|(?<=[ _])[^\W\d_]{3,})", without_brackets(column.name)
+            )
+        )
+        and (parent := by_name.get(compact(word[1])))
+        and 0 < mean(column) < mean(parent) / 3
+    ]
 
 
 def _stands_alone(own: Meaning) -> bool:

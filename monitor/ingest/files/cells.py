@@ -1,6 +1,7 @@
 """The table `cells`, which holds a file's text, and the view `numbers`, which reads its values."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 from monitor.engine.inputs import INPUTS
 from monitor.ingest.files import values
@@ -11,28 +12,32 @@ from monitor.ingest.files.values import NAN, Measure, double
 from monitor.ingest.vocabulary.angles import ANGLES, LOWEST_SIGNED_DEG, PART_RANGES_DEG
 from monitor.ingest.vocabulary.units import UNITS
 
+# Each column that is read has buffers that cannot spill to disk, and a wide table has thousands.
+_COLUMNS_AT_ONCE = 600
 # By role and turbine.
 Measures = dict[str, dict[str | None, Measure]]
 
 
 def load_cells(database: Database, rows: str, key_cells: list[str], choice: Choice) -> None:
     """Make the table `cells`, with a row for each line and turbine. Empty lines are left out."""
-    cells = list(key_cells)
-    for role in choice.roles:
-        own = choice.columns(role)
-        texts = [own[name].sql if name in own else "NULL" for name in choice.turbines]
-        text = f"unnest([{', '.join(texts)}])" if choice.is_wide else texts[0]
-        cells.append(f"{text} AS {role}")
-    if choice.is_wide:
-        names = ", ".join(literal(str(name)) for name in choice.turbines)
-        cells.append(f"unnest([{names}]) AS turbine")
-    tidied = ", ".join(f"tidy({role}) AS {role}" for role in choice.roles)
-    used = [*choice.keys.values(), *(c for r in choice.roles for c in choice.columns(r).values())]
-    first_text = f"coalesce(problem, {', '.join(f'tidy({column.sql})' for column in used)})"
-    database.execute(f"""
-        CREATE OR REPLACE TABLE cells AS SELECT * REPLACE ({tidied}) FROM (
-            SELECT line, problem AS row_problem, {", ".join(cells)}
-            FROM ({rows}) WHERE {first_text} IS NOT NULL)""")
+    names, roles = list(choice.turbines), choice.roles
+    step = _COLUMNS_AT_ONCE // len(roles)
+    for start in range(0, len(names), step):
+        some = {name: choice.turbines[name].columns for name in names[start : start + step]}
+        texts = {
+            r: [own[r].sql if r in own else "NULL::VARCHAR" for own in some.values()] for r in roles
+        }
+        used = [*(key.sql for key in choice.keys.values()), *chain(*texts.values())]
+        cells = [f"{own[0]} AS {role}" for role, own in texts.items()]
+        if choice.is_wide:
+            texts["turbine"] = [literal(str(name)) for name in some]
+            cells = [f"unnest([{', '.join(own)}]) AS {role}" for role, own in texts.items()]
+        database.execute(f"""
+            {"INSERT INTO cells" if start else "CREATE OR REPLACE TABLE cells AS"}
+            SELECT * REPLACE ({", ".join(f"tidy({role}) AS {role}" for role in roles)}) FROM (
+                SELECT line, problem AS row_problem, {", ".join([*key_cells, *cells])} FROM ({rows})
+                WHERE coalesce(problem, tidy({used[0]}), tidy(concat({", ".join(used)}))) IS NOT NULL)
+            """)
 
 
 def by_turbine(sql: Mapping[str | None, str]) -> str:

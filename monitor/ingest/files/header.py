@@ -14,6 +14,7 @@ from monitor.ingest.vocabulary.units import UNITS, unit_written_as
 
 MAX_HEADER_LINE = 2000
 EXAMPLE_ROWS = 100
+_MOST_CHARACTERS = 1_500_000
 
 # The roles that the names in a row suggest.
 RolesOf: TypeAlias = Callable[[list[str]], set[str]]
@@ -75,11 +76,16 @@ def is_data(cells: list[str]) -> bool:
 
 def first_lines(lines: Iterable[str]) -> list[str]:
     """The lines up to a good run of rows with numbers, which must have their header above them."""
-    head, run = [], 0
+    head, run, size = [], 0, 0
     for line in lines:
         head.append(line)
         run = run + 1 if len(re.findall(r"\d+", line[:200])) > 2 else 0
-        if run > EXAMPLE_ROWS or len(head) > MAX_HEADER_LINE + EXAMPLE_ROWS:
+        size += len(line)
+        if (
+            run > EXAMPLE_ROWS
+            or len(head) > MAX_HEADER_LINE + EXAMPLE_ROWS
+            or size > _MOST_CHARACTERS
+        ):
             break
     return head
 

@@ -47,7 +47,8 @@ def read_reference(
             FROM series GROUP BY time_us ORDER BY time_us""").fetchnumpy()
     reading = [line for lines in read.results for line in lines]
     if not len(rows["time_us"]):
-        raise UserError(f"{name_of(data)}: no usable rows. {'; '.join(reading[-1:]).strip()}")
+        causes = "; ".join(line.strip() for line in reading if line.startswith("  skipped"))
+        raise UserError(f"{name_of(data)}: no usable rows. {causes or 'No value is in range'}")
     if np.mean(rows["differs"]) > 0.5:
         raise UserError(
             f"{name_of(data)}: most times occur more than once, with different values; "

@@ -16,6 +16,7 @@ from monitor.ingest.vocabulary.words import word_values
 
 NAN = "'NaN'::DOUBLE"
 _SCALED = re.compile(r"(0[.,]0*[1-9]|1/10+|10+'?s?|tens|tenths)\s*(?:of\s+)?(\D.*)", re.IGNORECASE)
+_FULL_WIDTH = "".join(map(chr, [*range(0xFF10, 0xFF1A), 0xFF0E]))
 _SCALE_WORDS = {"tens": 10.0, "tenths": 0.1}
 _UNIT_AT_THE_END = re.compile(r"[ _](m/s|km/h|[A-Za-z]{2,7}|W)$")
 
@@ -144,7 +145,7 @@ def _number_sql(text: str, role: str, mark: DecimalMark) -> str:
         is_grouped = f"regexp_full_match({text}, '{grouped}')"
         text = f"if({is_grouped}, replace({text}, '{thousands}', ''), {text})"
         text = rf"regexp_replace({text}, '(\d)[\pZ''\x{{2019}}](\d\d\d)', '\1\2', 'g')"
-    text = f"translate({text}, ',−°', '.-')"
+    text = f"translate({text}, '{_FULL_WIDTH},−°', '0123456789..-')"
     return rf"TRY_CAST(regexp_replace({text}, '^\((.*)\)$|^(.*\d)-$', '-\1\2') AS DOUBLE)"
 
 

@@ -35,7 +35,11 @@ _MOST_WORDS_IN_A_RUN = 8
 # Words end where the letter case rises, and where letters meet digits.
 _WORD = re.compile(r"\d+|[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿ]+|[^\W\d_]")
 _BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
-_HEIGHT = re.compile(r"(?<![\d.])(\d{1,3}(?:[.,]\d+)?) ?([mM]|ft)(?![a-z/])")
+# A boom's compass point may follow, as in `Spd80mN` or `spd80mnmax`.
+_BOOM = "[nsew]{0,2}"
+_HEIGHT = re.compile(
+    rf"(?<![\d.])(\d{{1,3}}(?:[.,]\d+)?) ?([mM]|ft)(?={_BOOM}(?:std|sd|avg|max|min)?(?![a-z/]))"
+)
 _LONE_LETTER = re.compile(r"(?![Ww])[A-Za-z][\W_]")
 _AT = re.compile(r"(?<![A-Za-z])(at|@)(?=[ _]?\d)")
 _CLOCK_WORDS = re.compile(r"^(utc|local)|((utc|gmt)\d*|local|unix|iso|start|end|ms|s){1,3}$")
@@ -211,6 +215,8 @@ def _runs(name: str) -> Iterator[tuple[int, int]]:
 @lru_cache(maxsize=65_536)
 def _unglued(word: str) -> list[tuple[int, int]]:
     """The places of the known words that make up one such as "windspeedavg"; else its own."""
+    if match := re.fullmatch(f"(?i)(m?{_BOOM})(std|stddev|max|min|avg)", word):
+        return [span for span in (match.span(1), match.span(2)) if span[0] < span[1]]
     # For each position, the fewest words that lead up to it.
     ways: dict[int, list[tuple[int, int]]] = {0: []}
     for end in range(2, len(word) + 1 if 4 < len(word) < 40 else 0):
