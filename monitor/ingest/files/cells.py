@@ -28,6 +28,7 @@ def load_cells(database: Database, rows: str, key_cells: list[str], choice: Choi
             r: [own[r].sql if r in own else "NULL::VARCHAR" for own in some.values()] for r in roles
         }
         used = [*(key.sql for key in choice.keys.values()), *chain(*texts.values())]
+        any_text = f"coalesce(problem, tidy({used[0]}), tidy(concat({', '.join(used)})))"
         cells = [f"{own[0]} AS {role}" for role, own in texts.items()]
         if choice.is_wide:
             texts["turbine"] = [literal(str(name)) for name in some]
@@ -36,7 +37,7 @@ def load_cells(database: Database, rows: str, key_cells: list[str], choice: Choi
             {"INSERT INTO cells" if start else "CREATE OR REPLACE TABLE cells AS"}
             SELECT * REPLACE ({", ".join(f"tidy({role}) AS {role}" for role in roles)}) FROM (
                 SELECT line, problem AS row_problem, {", ".join([*key_cells, *cells])} FROM ({rows})
-                WHERE coalesce(problem, tidy({used[0]}), tidy(concat({", ".join(used)}))) IS NOT NULL)
+                WHERE {any_text} IS NOT NULL)
             """)
 
 

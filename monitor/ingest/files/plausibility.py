@@ -73,7 +73,13 @@ def correct_roles(database: Database, choice: Choice, settings: FileSettings) ->
         vane = _values(database, "vane")
         # Beside a nacelle, a vane that keeps to one side of it is turned, and no direction.
         is_loose = "nacelle" not in roles or _follows_nacelle(database, "vane")
-        if vane.vary and vane.ahead < 0.7 and vane.negative < 0.02 and vane.high > 90 and is_loose:
+        if (
+            vane.distinct > 3
+            and vane.ahead < 0.7
+            and vane.negative < 0.02
+            and vane.high > 90
+            and is_loose
+        ):
             return _renamed(choice, "vane", "direction", "runs from 0 to 360")
     if "direction" in roles and "nacelle" in roles and "vane" not in roles:
         direction, nacelle = _values(database, "direction"), _values(database, "nacelle")
