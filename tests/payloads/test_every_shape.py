@@ -185,7 +185,8 @@ def test_every_shape_gives_the_same_incidents(rows, broker, tmp_path):
         assert "rejected" not in monitor.log
     alerts = alerts_until_the_end(heard)
     assert (FAULTY, "offset", "firing") in [alert[:3] for alert in alerts["default"]]
-    assert list(alerts.values()) == [alerts["default"]] * len(shapes)
+    assert len(alerts) == len(shapes)
+    assert {site: own for site, own in alerts.items() if own != alerts["default"]} == {}
 
 
 def test_sparkplug_finds_a_vane_that_stopped_reporting_across_a_crash(rows, broker, tmp_path):
