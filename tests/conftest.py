@@ -13,12 +13,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 _TESTS = Path(__file__).parent
-_STARTS_A_PROGRAM = re.compile(r"\b(subprocess\.|Mosquitto\(|RabbitMQ\(|Running\(|sync_playwright)")
+_STARTS_A_PROGRAM = r"subprocess\.|Mosquitto\(|RabbitMQ\(|Running\(|sync_playwright"
+_RUNS_A_FARM = r"make_farm\(|EXCERPT"
+_SLOW = re.compile(rf"\b({_STARTS_A_PROGRAM}|{_RUNS_A_FARM})")
 
 
 @cache
-def _starts_a_program(function):
-    """Whether a function of the tests does, itself or through another."""
+def _is_slow(function):
+    """Whether a function of the tests starts a program or runs a farm, also through another."""
     function = inspect.unwrap(getattr(function, "__func__", function))
     if not inspect.isfunction(function) or _TESTS not in Path(inspect.getfile(function)).parents:
         return False
@@ -27,16 +29,16 @@ def _starts_a_program(function):
     others = [
         each for each in called if inspect.isfunction(each) and inspect.unwrap(each) != function
     ]
-    return bool(_STARTS_A_PROGRAM.search(source)) or any(map(_starts_a_program, others))
+    return bool(_SLOW.search(source)) or any(map(_is_slow, others))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark as slow each test that starts a server or a process, also through a fixture."""
+    """Mark the tests that are slow by their own code or by a fixture's."""
     for item in items:
         if isinstance(item, pytest.Function):
             fixtures = [each[-1].func for each in item._fixtureinfo.name2fixturedefs.values()]
-            if any(map(_starts_a_program, (item.function, *fixtures))):
+            if any(map(_is_slow, (item.function, *fixtures))):
                 item.add_marker(pytest.mark.slow)
 
 

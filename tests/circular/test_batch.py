@@ -32,6 +32,7 @@ def wind(count, rho=0.95):
         ("Col de la Roa", (0.1655, 0.3438, 3.8483, 1.5409), 45),
     ],
 )
+@pytest.mark.slow
 def test_the_first_papers_samples(name, expected, flagged):
     result = median_outliers(oracles.published_data(name))
     median, cmad, cutoff = np.radians([result.median_deg, result.cmad_deg, result.cutoff_deg])
@@ -126,6 +127,7 @@ def test_pooling_close_speeds_barely_moves_the_fit(method, monkeypatch):
 
 
 @methods
+@pytest.mark.slow
 def test_planted_outliers_are_found_and_about_alpha_of_the_rest(method):
     speeds, angles_deg = wind(400)
     planted = np.argsort(speeds)[[100, 200, 300]]

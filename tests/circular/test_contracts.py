@@ -57,6 +57,7 @@ def answers(model, samples):
 
 @pytest.mark.parametrize("model", MODELS, ids=str)
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
+@pytest.mark.slow
 def test_rivers_own_checks(check, model):
     needs_data = "dataset" in inspect.signature(check).parameters
     check(model.clone(), *([stream(150)] if needs_data else []))
@@ -115,6 +116,7 @@ def test_progressive_validation_of_the_regressor():
     assert evaluate.progressive_val_score(samples, pipeline, metrics.MAE()).get() < 0.5
 
 
+@pytest.mark.slow
 def test_the_window_as_a_grouped_feature():
     medians = feature_extraction.Agg("wind_direction", by="turbine", how=CircularWindow(3))
     for turbine, angle_deg in [("a", 350), ("b", 90), ("a", 20)]:

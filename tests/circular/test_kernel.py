@@ -56,6 +56,7 @@ def test_old_samples_fade_at_the_stated_rate(method):
 
 @methods
 @pytest.mark.parametrize("frequency", [0.1, 0.7, 2])
+@pytest.mark.slow
 def test_the_online_bandwidth_is_about_as_good_as_leave_one_out(method, frequency):
     speeds, angles_deg = wind(900, lambda speeds: 40 * np.sin(frequency * speeds), 15)
     model = taught(KernelRegressor(method), speeds, angles_deg)

@@ -45,6 +45,7 @@ def assert_matches(window, angles_deg):
 
 @settings(max_examples=300)
 @given(streams, st.integers(1, 25))
+@pytest.mark.slow
 def test_equals_brute_force_after_every_sample(angles_deg, size):
     window = CircularWindow(size)
     for end, angle_deg in enumerate(angles_deg, 1):
@@ -53,6 +54,7 @@ def test_equals_brute_force_after_every_sample(angles_deg, size):
 
 
 @pytest.mark.parametrize("shape", ["uniform", "opposite", "whole degrees", "turning", "stuck"])
+@pytest.mark.slow
 def test_equals_brute_force_on_a_long_stream_read_now_and_then(shape):
     random = np.random.default_rng(1)
     noise = random.normal(0, 20, 6000)
