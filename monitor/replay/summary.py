@@ -13,7 +13,7 @@ from monitor.engine.views import TurbineStatus
 from monitor.replay.runner import Replay
 from monitor.report import faults, fleet
 from monitor.report.outcome import Outcome, Rows, outcome
-from monitor.report.words import count, share, signed, some
+from monitor.report.words import count, north_error, share, signed, some
 
 MOST_FAULTS_SHOWN = 40
 MOST_STAGES_SHOWN = 6
@@ -39,6 +39,7 @@ def summary(replay: Replay) -> list[str]:
         [f"{ended.headline}.", *(line for each in ended.caveats for line in _wrapped(each))],
         _incidents(ended),
         _section("Turbines at the end", _turbines(ended.statuses)),
+        _section("True north", _north(ended.statuses)),
         _section("Not judged (not checked for faults)", _not_judged(replay, ended.statuses)),
         _section("Rows not used", unused_rows(replay)),
     ]
@@ -48,13 +49,15 @@ def summary(replay: Replay) -> list[str]:
 def rows(replay: Replay) -> Rows:
     skipped = sum(each.count for each in replay.history.skipped)
     refused = replay.history.row_count - replay.accepted - replay.refused_as(Refusal.DUPLICATE)
-    return Rows(replay.accepted, skipped + refused, unused_rows(replay))
+    unusable = replay.history.unusable
+    names = [f"{site} / {turbine}" for site, turbines in unusable.items() for turbine in turbines]
+    return Rows(replay.accepted, skipped + refused, unused_rows(replay), names)
 
 
 def unused_rows(replay: Replay) -> list[str]:
     with_files = len(replay.history.files) > 1
     return [
-        *(f"Skipped {each.sentence(with_files)}" for each in replay.history.skipped),
+        *replay.history.unused(),
         *(f"Refused {each.sentence(with_files)}" for each in replay.refused()),
     ]
 
@@ -118,7 +121,7 @@ def _told(incident: IncidentRecord) -> list[str]:
 def _turbines(statuses: list[TurbineStatus]) -> list[str]:
     if not statuses:
         return []
-    table = [("Site", "Turbine", "Samples", "Judged", "Offset", "Condition")]
+    table = [("Site", "Turbine", "Samples", "Judged", "Offset", "North error", "Condition")]
     table += [
         (
             status.site,
@@ -126,7 +129,8 @@ def _turbines(statuses: list[TurbineStatus]) -> list[str]:
             f"{status.samples:,}",
             share(status.judged, status.samples),
             "" if (offset_deg := fleet.present_offset_deg(status)) is None else signed(offset_deg),
-            status.condition.replace("_", " ") + (f" ({status.note})" if status.note else ""),
+            north_error(status.north_error_deg, status.north_uncertainty_deg),
+            status.condition.replace("_", " ") + (f" ({note})" if (note := _note(status)) else ""),
         )
         for status in statuses[:MOST_TURBINES_SHOWN]
     ]
@@ -136,6 +140,19 @@ def _turbines(statuses: list[TurbineStatus]) -> list[str]:
         conditions = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in rest.items())
         lines.append(f"and {rest.total():,} more: {conditions}")
     return lines
+
+
+def _note(status: TurbineStatus) -> str:
+    progress = fleet.warm_up_done(status)
+    return f"{status.note}, {progress}" if progress else status.note
+
+
+def _north(statuses: list[TurbineStatus]) -> list[str]:
+    return [
+        line
+        for note in fleet.Group(statuses).north_notes
+        for line in textwrap.wrap(f"{note.lead} {note.text}", _WIDTH - 2, subsequent_indent="  ")
+    ]
 
 
 def _not_judged(replay: Replay, statuses: list[TurbineStatus]) -> list[str]:

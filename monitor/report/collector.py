@@ -19,6 +19,7 @@ from monitor.report.figures import (
     count_in_roses,
     speed_series,
 )
+from monitor.report.site_map import WAKE_PLOTS_A_SITE, SiteNorth
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site
@@ -41,6 +42,7 @@ class SiteReport:
     figures: dict[str, Figures]
     alerts: list[Alert]
     first_sample_us: int | None
+    north: SiteNorth
 
 
 class Collector:
@@ -88,7 +90,8 @@ class Collector:
         figures = {
             name: self._figures(self._rows[name], site.detail(name)) for name in site.turbines
         }
-        return SiteReport(statuses, figures, carried + self._alerts, self._first_sample_us)
+        north = SiteNorth(site.north(), site.wake_plots(WAKE_PLOTS_A_SITE))
+        return SiteReport(statuses, figures, carried + self._alerts, self._first_sample_us, north)
 
     def _rows_of(self, turbines: list[str]) -> NDArray[np.intp]:
         rows = [self._rows.setdefault(name, len(self._rows)) for name in turbines]

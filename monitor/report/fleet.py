@@ -27,6 +27,7 @@ _WHY_NOT_JUDGED = {
     "STOPPED": "turbine stopped",
     "NO_REFERENCE": "no neighbours to compare with",
 }
+_MOST_NORTH_NOTES = 3
 
 
 class BlindSpot(NamedTuple):
@@ -35,6 +36,13 @@ class BlindSpot(NamedTuple):
     signal: str
     turbines: int
     kinds: list[str]
+
+
+class NorthNote(NamedTuple):
+    """Why true north is unknown for some turbines and how to supply it, or a doubt about it."""
+
+    lead: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,12 @@ class Group:
         return sum(1 for status in self.statuses if status.incidents)
 
     @cached_property
+    def warm_up(self) -> float | None:
+        """The mean progress of the turbines that are warming up."""
+        shares = [status.warm_up for status in self.statuses if status.warm_up < 1]
+        return sum(shares) / len(shares) if shares else None
+
+    @cached_property
     def last_sample_us(self) -> int | None:
         times = {status.last_sample for status in self.statuses}
         return max((words.parse_us(time) for time in times if time), default=None)
@@ -67,6 +81,33 @@ class Group:
             BlindSpot(signal, len(each), list(dict.fromkeys(k for kinds in each for k in kinds)))
             for signal, each in lists.items()
         ]
+
+    @cached_property
+    def north_notes(self) -> list[NorthNote]:
+        """The commonest notes. Every turbine whose error is unknown is counted in one of them."""
+        alike: dict[tuple[bool, str], list[TurbineStatus]] = {}
+        for status in self.statuses:
+            if status.north_error_deg is None or status.north_note:
+                key = status.north_error_deg is None, status.north_note
+                alike.setdefault(key, []).append(status)
+        common = sorted(alike, key=lambda key: -len(alike[key]))
+        notes = [
+            NorthNote(self._north_lead(is_unknown, alike[is_unknown, text]), text)
+            for is_unknown, text in common[:_MOST_NORTH_NOTES]
+        ]
+        if rest := [one for key in common[_MOST_NORTH_NOTES:] if key[0] for one in alike[key]]:
+            notes.append(NorthNote(self._north_lead(True, rest), "The reasons differ."))
+        return notes
+
+    def _north_lead(self, is_unknown: bool, some: list[TurbineStatus]) -> str:
+        who = ""
+        if len(some) < len(self.statuses):
+            few = words.some([status.turbine for status in some], 3)
+            who = f" for {few if len(some) <= 3 else words.count(len(some), 'turbine')}"
+            sites = list(dict.fromkeys(status.site for status in some))
+            if any(status.site != sites[0] for status in self.statuses):
+                who += f" at {words.some(sites, 3)}"
+        return f"True north is {'unknown' if is_unknown else 'in doubt'}{who}."
 
     @property
     def by_name(self) -> list[TurbineStatus]:
@@ -99,6 +140,11 @@ class Card:
 
 def why_not_judged(judgement: Judgement) -> str:
     return _WHY_NOT_JUDGED.get(judgement.name) or judgement.name.replace("_", " ").lower()
+
+
+def warm_up_done(status: TurbineStatus) -> str:
+    """How far its warm-up has come, also in a lull, or nothing once it is over."""
+    return f"{int(100 * status.warm_up)}% of warm-up done" if status.warm_up < 1 else ""
 
 
 def present_offset_deg(status: TurbineStatus) -> float | None:

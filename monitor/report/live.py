@@ -14,6 +14,7 @@ from monitor.report.fleet import Group
 from monitor.report.names import Key
 from monitor.report.render import render
 from monitor.report.selection import Page, Selection
+from monitor.report.site_map import SiteNorth
 
 TURBINES_A_PAGE = 24
 # On the whole page, and when the list is seen alone.
@@ -54,6 +55,12 @@ class Present:
     rejections: Sequence[Rejection] = ()
 
 
+    @property
+    def has_only_rejected(self) -> bool:
+        """A rejected message may still name a turbine, which then appears without a sample."""
+        return bool(self.rejections) and not any(status.samples for status in self.statuses)
+
+
 class Source(Protocol):
     """What is too large to copy for the whole fleet, and is asked only for what a page shows."""
 
@@ -65,6 +72,9 @@ class Source(Protocol):
 
     def levels(self, site: str, turbine: str) -> Table:
         """A turbine's median residual for each stored day, as TREND rows."""
+
+    def north(self, site: str, turbine: str | None) -> SiteNorth | None:
+        """With the wake plot of this turbine or, for None, the site's clearest."""
 
 
 def live_page(query: str, present: Present, source: Source) -> Iterator[str]:
@@ -92,6 +102,9 @@ def live_page(query: str, present: Present, source: Source) -> Iterator[str]:
     level = None
     if only and (detail := details.get((only.site, only.turbine))):
         level = level_series(source.levels(only.site, only.turbine), detail.trend)
+    north = None
+    if len(sites) == 1 and not selection.view:
+        north = source.north(in_view[0].site, only.turbine if only else None)
     job_page = page_of(jobs, _JOBS_A_PAGE, "worklist")
     return render(
         "live.html",
@@ -111,6 +124,7 @@ def live_page(query: str, present: Present, source: Source) -> Iterator[str]:
         now_us=now_us,
         only=only,
         level=level,
+        norths=[north] if north else [],
         silent_sites=silent_sites,
         job_page=job_page,
         rejected=_rejected(job_page.items, present),
@@ -178,9 +192,9 @@ def _headline(
 ) -> str:
     if not present.is_loaded:
         return "The monitor is starting"
+    if present.has_only_rejected:
+        return "No message could be used"
     if not present.statuses:
-        if present.rejections:
-            return "No message could be used"
         return "No data is coming in" if present.stale else "Waiting for the first sample"
     if not everything.statuses:
         return "No turbine has that name"

@@ -46,6 +46,7 @@ def report_page(
         cards=fleet.cards(
             ended.statuses, {key: figures[key] for key in charted}, ended.incidents, now_us
         ),
+        norths=[report.north for report in reports],
         uncharted=ended.statuses[MOST_CHARTED:],
         first_sample_us=min((us for us in starts_us if us is not None), default=None),
         sources=sources,

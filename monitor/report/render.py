@@ -9,11 +9,12 @@ from typing import Any
 
 import jinja2
 
-from monitor.report import charts, faults, fleet, words
+from monitor.report import charts, faults, fleet, site_map, words
 from monitor.report.figures import SPEED_EDGES_MPS
 from monitor.report.names import anchor
 from monitor.report.rose import ROSE_RADIUS, draw_rose
 from monitor.report.selection import Selection
+from monitor.report.wake_chart import wake_chart
 
 REFRESH_S = 5
 
@@ -36,6 +37,8 @@ def _environment() -> jinja2.Environment:
         count=words.count,
         day=words.day,
         duration=words.duration,
+        margin=words.margin,
+        north_error=words.north_error,
         moment=words.moment,
         parse_us=words.parse_us,
         share=words.share,
@@ -54,6 +57,8 @@ def _environment() -> jinja2.Environment:
         draw_rose=draw_rose,
         faults=faults,
         fleet=fleet,
+        site_map=site_map,
+        wake_chart=wake_chart,
         REFRESH_S=REFRESH_S,
         ROSE_RADIUS=ROSE_RADIUS,
         Selection=Selection,

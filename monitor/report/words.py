@@ -77,6 +77,18 @@ def signed(angle_deg: float) -> str:
     return f"{sign}{size}°"
 
 
+def margin(uncertainty_deg: float) -> str:
+    return f"±{max(uncertainty_deg, 1):.0f}°"
+
+
+def north_error(error_deg: float | None, uncertainty_deg: float | None) -> str:
+    """
+    >>> north_error(-15.2, 2.6), north_error(None, None)
+    ('−15° ±3°', 'unknown')
+    """
+    return "unknown" if error_deg is None else f"{signed(error_deg)} {margin(uncertainty_deg or 0)}"
+
+
 def share(part: int, whole: int) -> str:
     """A percentage that rounds neither a little to none nor most to all.
 

@@ -6,6 +6,7 @@ from html import unescape
 import numpy as np
 from msgspec.structs import replace
 
+from monitor.engine.checks.north.views import NorthView, TurbineNorth, WakePlot, WakeSource
 from monitor.engine.records import gather
 from monitor.engine.results import Alert
 from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US, rfc3339
@@ -14,6 +15,7 @@ from monitor.report.collector import SiteReport
 from monitor.report.figures import live_figures
 from monitor.report.live import Present, live_page
 from monitor.report.offline import report_page
+from monitor.report.site_map import SiteNorth
 from monitor.report.words import parse_us
 
 NOW_US = 1_435_000_000_000_000 // HOUR_US * HOUR_US
@@ -129,17 +131,53 @@ def gap(turbine, hours_ago, hours=3, site="north"):
     return story(turbine, (hours_ago, {}), site=site, ended=hours_ago - hours, kind="silent")
 
 
+def site_north(turbines, known=True, wakes=()):
+    """`turbines` are (name, x_m, y_m, error_deg)."""
+    members = [
+        TurbineNorth(
+            turbine=name,
+            x_m=x_m,
+            y_m=y_m,
+            error_deg=error_deg,
+            uncertainty_deg=None if error_deg is None else 3.0,
+            beyond_tolerance=abs(error_deg or 0) > 10,
+            true_north=False,
+            note="",
+        )
+        for name, x_m, y_m, error_deg in turbines
+    ]
+    note = "North is known from the wakes." if known else "Give --layout."
+    view = NorthView(
+        site="north", known=known, source="", note=note, tolerance_deg=10, turbines=members
+    )
+    return SiteNorth(view, list(wakes))
+
+
+def wake_plot(turbine, bearing_deg, is_true=True):
+    directions_deg = np.arange(2.5, 360, 5)
+    ratios = 1 - 0.4 * np.exp(-(((directions_deg - bearing_deg + 180) % 360 - 180) ** 2) / 100)
+    return WakePlot(
+        turbine=turbine,
+        direction_deg=directions_deg.tolist(),
+        observed=[None, *ratios[1:].tolist()],
+        fitted=ratios.tolist() if is_true else [],
+        samples=[50] * 72,
+        sources=[WakeSource(turbine="upwind", bearing_deg=bearing_deg, distance_m=400)],
+        is_true=is_true,
+    )
+
+
 class Monitor:
     """Stands in for a running monitor. `alerts` are those besides the statuses' own."""
 
-    def __init__(self, statuses, alerts=(), hours=HOURS, records=(), days=0, **present):
+    def __init__(self, statuses, alerts=(), hours=HOURS, records=(), days=0, north=None, **present):
         own = [alert for status in statuses for alert in status.incidents]
         incidents = {one.incident: one for one in [*gather([*alerts, *own]), *records]}
         self.present = Present(
             **{"time_us": NOW_US} | present, statuses=statuses, incidents=list(incidents.values())
         )
         self._last_us = {(one.site, one.turbine): parse_us(one.last_sample) for one in statuses}
-        self._hours, self._days = hours, days
+        self._hours, self._days, self._north = hours, days, north
         self.asked = []
 
     def details(self, keys):
@@ -155,6 +193,9 @@ class Monitor:
         days["residual_deg"] = np.random.default_rng(2).normal(0, 1, self._days)
         return days
 
+    def north(self, site, turbine):
+        return self._north
+
     def page(self, query=""):
         return "".join(live_page(query, self.present, self))
 
@@ -163,8 +204,10 @@ def page(statuses, query="", **options):
     return Monitor(statuses, **options).page(query)
 
 
-def report(statuses, alerts=(), **options):
+def report(statuses, alerts=(), north=None, **options):
     figures = live_figures(detail())
     own = [alert for status in statuses for alert in status.incidents]
-    site = SiteReport(statuses, {one.turbine: figures for one in statuses}, [*alerts, *own], NOW_US)
+    north = north or site_north([], known=False)
+    by_turbine = {one.turbine: figures for one in statuses}
+    site = SiteReport(statuses, by_turbine, [*alerts, *own], NOW_US, north)
     return report_page([site], **options)

@@ -66,7 +66,7 @@ def test_each_stage_has_its_own_dates_and_there_is_one_present_size(make):
     assert "Since 15 Jun 2015, 19:00 7 days" in jobs
     assert "Offset +131° 9 Jun 2015, 19:00 to 15 Jun 2015, 19:00 (6 days)" in card
     assert "Offset +23° since 15 Jun 2015, 19:00, still open" in card
-    assert "Offset +23° Judged" in card
+    assert "Offset +23° North" in card
     assert "+25°" not in text(html)
 
 
@@ -172,5 +172,5 @@ def test_an_offset_that_comes_and_goes_counts_its_episodes(present, words):
     alerts = story("T1", *stages)
     html = page([status("T1", incidents=alerts[-1:], offset_deg=45.0 * present)], alerts=alerts)
     assert f"3 episodes since 6 Jun 2015; {words}." in section(html, "worklist")
-    assert f"Offset {'+45°' if present else '0.0°'} Judged" in text(html)
+    assert f"Offset {'+45°' if present else '0.0°'} North" in text(html)
     assert html.count('<rect class="band"') == 3

@@ -228,3 +228,11 @@ def test_a_notice_on_one_site_stays_out_of_the_views_of_others():
     assert text(monitor.page()).startswith("The session was lost. Site east is set aside.")
     assert "set aside" in text(monitor.page("site=east"))
     assert text(monitor.page("site=north")).startswith("The session was lost. All turbines")
+
+
+def test_warm_up_shows_its_progress_also_in_a_lull():
+    learning = status("T1", condition="warming_up", warm_up=0.5)
+    becalmed = status("T2", condition="not_judged", note="calm wind", warm_up=0.999)
+    seen = text(page([learning, becalmed, status("T3")]))
+    assert "1 Warming up 74% done" in seen
+    assert re.findall(r"(T\d) \D*(\d+)% of warm-up done", seen) == [("T1", "50"), ("T2", "99")]

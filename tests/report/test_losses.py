@@ -1,5 +1,7 @@
 """What a replay did not see stands beside its headline, in the summary and in the report."""
 
+import re
+
 import pytest
 
 from tests.farm import make_farm
@@ -41,3 +43,16 @@ def test_a_site_that_ends_early_is_named_and_is_not_ok(tmp_path, told):
     assert "The data of vale ends on 8 Jan 2020, 23:50" in summary
     assert summary.count("not judged (its site's data ends 16 days early)") == 4
     assert "4 Not judged 4 OK" in report
+
+
+def test_a_turbine_with_no_usable_row_is_named(tmp_path, told):
+    farm = make_farm(days=2, turbines=25)
+    farm.speed_mps[:, 6] = -9999
+    line, texts = told(save(tmp_path / "farm.csv", farm.samples()))
+    assert line.endswith("1 turbine had no usable row")
+    assert all("No row could be used for hill / T07." in each for each in texts)
+
+
+def test_with_no_source_of_north_both_say_so_and_how_to_supply_it(tmp_path, told):
+    _, texts = told(save(tmp_path / "farm.csv", make_farm(days=8).samples()))
+    assert all(re.search(r"True north is unknown\. .{0,300}--layout", each) for each in texts)

@@ -11,6 +11,7 @@ from monitor.engine.times import SECOND_US
 from monitor.engine.views import TREND, TurbineDetail, TurbineStatus
 from monitor.report.live import Notice, Present, Rejection, live_page
 from monitor.report.names import Key
+from monitor.report.site_map import WAKE_PLOTS_A_SITE, SiteNorth
 from monitor.service.web.metrics import Observed
 from monitor.service.web.pacing import Shared, copy_sites, paced
 
@@ -47,6 +48,12 @@ class FleetPage:
     def levels(self, site: str, turbine: str) -> Table:
         logbook = self._observed.logbook
         return logbook.levels(site, turbine) if logbook else np.empty(0, TREND)
+
+    def north(self, site: str, turbine: str | None) -> SiteNorth | None:
+        with self._observed.lock:
+            if (found := self._observed.sites.get(site)) is None:
+                return None
+            return SiteNorth(found.north(), found.wake_plots(WAKE_PLOTS_A_SITE, turbine))
 
     def _present(self) -> Present:
         observed, now_s = self._observed, time.time()
