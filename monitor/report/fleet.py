@@ -26,6 +26,7 @@ _WHY_NOT_JUDGED = {
     "CALM": "calm wind",
     "STOPPED": "turbine stopped",
     "NO_REFERENCE": "no neighbours to compare with",
+    "OUT_OF_STEP": "out of step with the site, so checked only as ten-minute means",
 }
 _MOST_NORTH_NOTES = 3
 
@@ -161,6 +162,16 @@ def by_site(statuses: Iterable[TurbineStatus]) -> dict[str, Group]:
     for status in statuses:
         members.setdefault(status.site, []).append(status)
     return {site: Group(turbines) for site, turbines in members.items()}
+
+
+def data_times(sites: Mapping[str, Group], incidents: Iterable[IncidentRecord]) -> dict[str, int]:
+    """Each site's newest time. Alerts go on while a site sends only unusable samples."""
+    times_us = {site: group.last_sample_us or 0 for site, group in sites.items()}
+    for incident in incidents:
+        if incident.is_open:
+            told_us = words.parse_us(incident.updated_at)
+            times_us[incident.site] = max(times_us.get(incident.site, 0), told_us)
+    return times_us
 
 
 def ranked(statuses: Iterable[TurbineStatus], jobs: Iterable[worklist.Job]) -> list[TurbineStatus]:

@@ -67,7 +67,7 @@ def of_turbine(status: TurbineStatus, jobs: Sequence[Job], now_us: int) -> str:
 
 def of_replay(fleet: Group, jobs: Sequence[Job], losses: Sequence[str]) -> str:
     """`losses` are clauses on the data that was not seen, the gravest first."""
-    if not fleet.statuses:
+    if not any(status.samples for status in fleet.statuses):
         return "No turbine had a usable sample"
     if not (answer := trouble(fleet, jobs)):
         if _is_warming_up(fleet):

@@ -54,7 +54,6 @@ class Present:
     # Examples of what was rejected lately, newest first.
     rejections: Sequence[Rejection] = ()
 
-
     @property
     def has_only_rejected(self) -> bool:
         """A rejected message may still name a turbine, which then appears without a sample."""
@@ -88,7 +87,7 @@ def live_page(query: str, present: Present, source: Source) -> Iterator[str]:
     in_view = fleet.ranked(chosen, jobs)
     everything, sites = Group(in_view), fleet.by_site(in_view)
     silent_sites = {job.first.site for job in jobs if _is_site_silence(job.first)}
-    now_us = _site_times(present, sites, silent_sites)
+    now_us = _site_times(present, sites, incidents, silent_sites)
 
     def page_of(items: Sequence[Any], sizes: tuple[int, int], view: str) -> Page[Any]:
         is_alone = selection.view == view
@@ -169,16 +168,19 @@ def _is_site_silence(incident: IncidentRecord) -> bool:
     return incident.turbine is None and incident.kind == faults.GAP
 
 
-def _site_times(present: Present, sites: Iterable[str], silent: set[str]) -> dict[str, int]:
+def _site_times(
+    present: Present, sites: Iterable[str], incidents: list[IncidentRecord], silent: set[str]
+) -> dict[str, int]:
     """Each site's present time: that of its newest sample, from any turbine, in view or not.
 
     A silent site sends no time, so its time runs on by the monitor's clock.
     """
     whole_sites = fleet.by_site(present.statuses)
-    now_us = {site: whole_sites[site].last_sample_us or 0 for site in sites}
-    for site in silent:
-        last_us = now_us.get(site, 0)
-        now_us[site] = last_us + max(0, present.time_us - present.arrived_us.get(site, last_us))
+    now_us = fleet.data_times({site: whole_sites[site] for site in sites}, incidents)
+    for site in silent.intersection(sites):
+        last_us = whole_sites[site].last_sample_us or now_us[site]
+        quiet_us = present.time_us - present.arrived_us.get(site, last_us)
+        now_us[site] = max(now_us[site], last_us + quiet_us)
     return now_us
 
 

@@ -29,7 +29,7 @@ def report_page(
     }
     charted = [(status.site, status.turbine) for status in ended.statuses[:MOST_CHARTED]]
     everything, sites = fleet.Group(ended.statuses), fleet.by_site(ended.statuses)
-    now_us = {site: group.last_sample_us or 0 for site, group in sites.items()}
+    now_us = fleet.data_times(sites, ended.incidents)
     starts_us = [report.first_sample_us for report in reports]
     pieces = render(
         "report.html",

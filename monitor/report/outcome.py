@@ -26,7 +26,7 @@ class Rows:
     lost: int = 0
     # A sentence for each reason.
     reasons: Sequence[str] = ()
-    # Turbines that the files name, but of which no row could be used.
+    # Turbines that the files name, as "site / turbine", but of which no row could be read.
     lost_turbines: Sequence[str] = ()
 
 
@@ -48,7 +48,8 @@ def outcome(statuses: Iterable[TurbineStatus], alerts: Iterable[Alert], rows: Ro
     statuses = [_as_at_the_end(status, early) for status in statuses]
     incidents = gather(alerts)
     jobs = worklist.jobs(incidents, worklist.Pauses())
-    losses = _losses(rows, early)
+    empty = [f"{status.site} / {status.turbine}" for status in statuses if not status.samples]
+    losses = _losses(rows, list(dict.fromkeys([*rows.lost_turbines, *empty])), early)
     line = headline.of_replay(fleet.Group(statuses), jobs, [clause for clause, _ in losses])
     caveats = [sentence for _, sentence in losses]
     return Outcome(fleet.ranked(statuses, jobs), incidents, jobs, line, caveats)
@@ -68,14 +69,16 @@ def _as_at_the_end(status: TurbineStatus, early: dict[str, tuple[int, int]]) -> 
     return replace(status, condition="not_judged", note=note)
 
 
-def _losses(rows: Rows, early: dict[str, tuple[int, int]]) -> list[tuple[str, str]]:
+def _losses(
+    rows: Rows, names: list[str], early: dict[str, tuple[int, int]]
+) -> list[tuple[str, str]]:
     """Each loss as a clause for the headline, and as a sentence."""
     losses = []
     total = rows.used + rows.lost
     if rows.lost > _NOTABLE_LOSS * total:
         clause = f"{words.share(rows.lost, total)} of the rows could not be used"
         losses.append((clause, f"{rows.lost:,} of {total:,} rows could not be used."))
-    if names := rows.lost_turbines:
+    if names:
         clause = f"{words.count(len(names), 'turbine')} had no usable row"
         losses.append((clause, f"No row could be used for {words.some(names, _MOST_NAMED)}."))
     for site, (end_us, early_us) in list(early.items())[:_MOST_NAMED]:

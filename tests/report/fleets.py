@@ -176,7 +176,9 @@ class Monitor:
         self.present = Present(
             **{"time_us": NOW_US} | present, statuses=statuses, incidents=list(incidents.values())
         )
-        self._last_us = {(one.site, one.turbine): parse_us(one.last_sample) for one in statuses}
+        self._last_us = {
+            (one.site, one.turbine): parse_us(one.last_sample or ago(0)) for one in statuses
+        }
         self._hours, self._days, self._north = hours, days, north
         self.asked = []
 

@@ -236,3 +236,9 @@ def test_warm_up_shows_its_progress_also_in_a_lull():
     seen = text(page([learning, becalmed, status("T3")]))
     assert "1 Warming up 74% done" in seen
     assert re.findall(r"(T\d) \D*(\d+)% of warm-up done", seen) == [("T1", "50"), ("T2", "99")]
+
+
+def test_a_sensor_that_was_dead_from_its_first_message_has_its_time_too():
+    silence = alert("T1", kind="silent", hours_ago=72)
+    dead = status("T1", incidents=[silence], samples=0, judged=0, last_sample=None)
+    assert headline(page([dead], "turbine=T1")) == "T1: silent for 3 days"
