@@ -165,14 +165,18 @@ def _not_judged(replay: Replay, statuses: list[TurbineStatus]) -> list[str]:
     blind: dict[tuple[str, str], list[str]] = {}
     for status in statuses:
         if status.cannot_judge:
-            why = "too few neighbours to compare with"
-            if status.signal != "direction":
-                why = f"the signal is the {status.signal} angle"
-                why += (
-                    "" if status.signal == "vane" or status.neighbours else ", with few neighbours"
-                )
-            blind.setdefault((", ".join(status.cannot_judge), why), []).append(status.turbine)
+            key = ", ".join(status.cannot_judge), _why_blind(status)
+            blind.setdefault(key, []).append(status.turbine)
     for (kinds, why), names in blind.items():
         who = ", ".join(names) if len(names) <= 3 else count(len(names), "turbine")
         lines.append(f"{who}: cannot find {kinds} ({why})")
     return lines
+
+
+def _why_blind(status: TurbineStatus) -> str:
+    if status.signal == "none":
+        return "a cup with no vane"
+    reasons = [] if status.signal == "direction" else [f"the signal is the {status.signal} angle"]
+    if "offset" in status.cannot_judge and status.signal != "vane":
+        reasons.append("too few neighbours to compare with")
+    return ", and ".join(reasons) or "the data lacks what that needs"

@@ -55,6 +55,9 @@ class Period(NamedTuple):
 
 def periods(incident: IncidentRecord) -> list[Period]:
     starts_us = [words.parse_us(stage.started_at) for stage in incident.stages]
+    # Of an incident that a saved state carried over, only the last stage may be known.
+    if dated := incident.stages[0].evidence.get("stage_started_at"):
+        starts_us[0] = min([max(starts_us[0], words.parse_us(str(dated))), *starts_us[1:]])
     end_us = words.parse_us(incident.resolved_at) if incident.resolved_at else None
     return list(map(Period, incident.stages, starts_us, [*starts_us[1:], end_us]))
 

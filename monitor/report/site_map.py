@@ -10,10 +10,11 @@ from monitor.report import words
 from monitor.report.figures import Floats
 
 WAKE_PLOTS_A_SITE = 4
-# Width and greatest height. A small site's map keeps about this size in pixels, also on a phone.
-_SMALL, _LARGE = (360, 360), (720, 560)
+# The greatest width and height, about in pixels. A narrow site's map keeps its size on a phone.
+_SMALL, _LARGE = (360, 360), (720, 720)
+# A larger site's labels have only the error, since stacked names would blur whose is whose.
 _MOST_ON_A_SMALL_MAP = 16
-_LEAST_HEIGHT = 180
+_LEAST_SIZE = 360, 180
 _MARGINS = np.array([70, 40])
 _NEEDLE_LENGTHS = 4, 26
 _LETTER_WIDTH, _LINE_HEIGHT = 6.6, 12
@@ -78,17 +79,15 @@ def draw_map(view: NorthView) -> SiteMap | None:
     placed = [one for one in worst_first(view) if one.x_m is not None and one.y_m is not None]
     if not placed:
         return None
-    width, most_height = _SMALL if len(placed) <= _MOST_ON_A_SMALL_MAP else _LARGE
+    room = (_SMALL if len(placed) <= _MOST_ON_A_SMALL_MAP else _LARGE) - 2 * _MARGINS
     places_m = np.array([(one.x_m, one.y_m) for one in placed], float) * (1, -1)
     spans_m = np.ptp(places_m, axis=0)
-    units_a_metre = float((((width, most_height) - 2 * _MARGINS) / np.maximum(spans_m, 1)).min())
-    height = max(_LEAST_HEIGHT, round(spans_m[1] * units_a_metre + 2 * _MARGINS[1]))
-    points = (places_m - places_m.min(axis=0) - spans_m / 2) * units_a_metre + (
-        width / 2,
-        height / 2,
-    )
-    needle = float(np.clip(0.6 * _spacing(points), *_NEEDLE_LENGTHS))
-    labels = _labels(placed, points, needle, np.array([width, height]))
+    units_a_metre = float((room / np.maximum(spans_m, 1)).min())
+    size = np.maximum(_LEAST_SIZE, spans_m * units_a_metre + 2 * _MARGINS).round()
+    width, height = map(int, size)
+    points = (places_m - places_m.min(axis=0) - spans_m / 2) * units_a_metre + size / 2
+    needle = float(np.clip(0.65 * _spacing(points), *_NEEDLE_LENGTHS))
+    labels = _labels(placed, points, needle, size)
     marks = [
         Mark(x, y, turbine, tone(turbine, view), label)
         for (x, y), turbine, label in zip(points.round(1).tolist(), placed, labels, strict=True)
@@ -122,11 +121,12 @@ def _labels(
     """Beside each turbine that has room, the worst first: its name and error, or else its error."""
     gap = 0.3 * needle + 2
     # Left, top, right and bottom of what is drawn already.
-    boxes = np.tile(points, 2) + np.array([-gap, -needle, gap, gap])
+    boxes = np.tile(points, 2) + np.array([-gap, -0.7 * needle, gap, gap])
     labels: list[Label | None] = [None] * len(turbines)
     for index, turbine in enumerate(turbines[:_MOST_LABELS]):
         error = "" if turbine.error_deg is None else words.signed(turbine.error_deg)
-        name = turbine.turbine if len(turbine.turbine) <= _LONGEST_NAME else ""
+        is_named = len(turbines) <= _MOST_ON_A_SMALL_MAP or not error
+        name = turbine.turbine if is_named and len(turbine.turbine) <= _LONGEST_NAME else ""
         for label, box in _spots(name, error, gap + 1):
             left, top, right, bottom = box = box + np.tile(points[index], 2)
             is_inside = min(left, top) >= 0 and (box[2:] <= size).all()

@@ -174,3 +174,8 @@ def test_an_offset_that_comes_and_goes_counts_its_episodes(present, words):
     assert f"3 episodes since 6 Jun 2015; {words}." in section(html, "worklist")
     assert f"Offset {'+45°' if present else '0.0°'} North" in text(html)
     assert html.count('<rect class="band"') == 3
+
+
+def test_a_size_keeps_its_own_date_when_the_earlier_stages_are_unknown():
+    html = report([status("T1", incidents=story("T1", *STEPS)[-1:])])
+    assert "Offset +23° since 15 Jun 2015, 19:00, still open" in text(html)

@@ -242,3 +242,9 @@ def test_a_sensor_that_was_dead_from_its_first_message_has_its_time_too():
     silence = alert("T1", kind="silent", hours_ago=72)
     dead = status("T1", incidents=[silence], samples=0, judged=0, last_sample=None)
     assert headline(page([dead], "turbine=T1")) == "T1: silent for 3 days"
+
+
+def test_a_cup_with_no_vane_has_a_card_without_charts():
+    html = page([status("Spd40m", signal="none", cannot_judge=["offset", "stuck"])])
+    assert (charted(html), "<figure" in html) == (["Spd40m"], False)
+    assert "Cannot judge offset or stuck. A cup with no vane gives only a speed." in text(html)

@@ -41,7 +41,7 @@ def test_any_site_fits_its_map(places):
     turbines = [(f"T{n}", 300.0 * x, 300.0 * y, n % 30 - 15.0) for n, (x, y) in enumerate(places)]
     drawn = draw_map(site_north(turbines).view)
     assert len(drawn.marks) == len(turbines)
-    assert all(0 < one.x < drawn.width and 0 < one.y < drawn.height <= 560 for one in drawn.marks)
+    assert all(0 < one.x < drawn.width and 0 < one.y < drawn.height <= 720 for one in drawn.marks)
 
 
 @pytest.mark.parametrize(
