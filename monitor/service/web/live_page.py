@@ -2,9 +2,11 @@
 
 import threading
 import time
+from functools import lru_cache
 
 import numpy as np
 
+from monitor.engine.checks.north.views import WakePlot
 from monitor.engine.records import IncidentRecord
 from monitor.engine.samples import Table
 from monitor.engine.times import SECOND_US
@@ -19,12 +21,15 @@ from monitor.service.web.pacing import Shared, copy_sites, paced
 NOTICEABLE_LAG_S = 60
 # A rejection explains a silence for this long. Some turbines report only once an hour.
 REJECTION_MATTERS_S = 2 * 3600
+# They change over weeks, and ingest waits while they are fitted.
+WAKE_PLOTS_KEPT_S = 60
 
 
 class FleetPage:
     def __init__(self, observed: Observed) -> None:
         self._observed = observed
         self._fleet = Shared(self._copy_fleet)
+        self._wake_plots = lru_cache(16)(self._fit_wakes)
         # Several views at once would fill each other's rests, and leave none for ingest.
         self._one_at_a_time = threading.Lock()
 
@@ -53,7 +58,12 @@ class FleetPage:
         with self._observed.lock:
             if (found := self._observed.sites.get(site)) is None:
                 return None
-            return SiteNorth(found.north(), found.wake_plots(WAKE_PLOTS_A_SITE, turbine))
+            view = found.north()
+            round_number = int(time.monotonic() / WAKE_PLOTS_KEPT_S)
+            return SiteNorth(view, self._wake_plots(site, turbine, view.known, round_number))
+
+    def _fit_wakes(self, site: str, turbine: str | None, *_freshness: object) -> list[WakePlot]:
+        return self._observed.sites[site].wake_plots(WAKE_PLOTS_A_SITE, turbine)
 
     def _present(self) -> Present:
         observed, now_s = self._observed, time.time()
