@@ -55,6 +55,10 @@ class _Given(NamedTuple):
     def new_site(self, name: str) -> Site:
         return Site(name, self.settings, layout=layout_of(self.layouts, name))
 
+    def warn_if_unplaced(self, name: str) -> None:
+        if self.layouts and not layout_of(self.layouts, name):
+            log.warning("the layout has no rows for the site %r, so its north is unknown", name)
+
 
 _StoredLayouts = list[tuple[str | None, dict[str, Place]]]
 
@@ -116,6 +120,7 @@ class Fleet:
                     self.sites[name] = site = self._restore(name, saved.snapshot, self._given)
                     site.incidents()  # the logbook is about to ask, for all sites at once
                     self.turbine_count += len(site.turbines)
+                    self._given.warn_if_unplaced(name)
         for name, site in list(self.sites.items()):
             if not site.turbines:
                 del self.sites[name]
@@ -243,6 +248,7 @@ class Fleet:
             if not site.turbines:
                 return output
             self.sites[name] = site
+            self._given.warn_if_unplaced(name)
 
         if name not in self._unsaved:
             mark = _Mark(self._next_record, self._journalled_samples, time.monotonic())
