@@ -9,6 +9,7 @@ truth is what the engine alone makes of the same samples in time order.
 
 import argparse
 import random
+import socket
 import sys
 import tempfile
 import time
@@ -18,7 +19,9 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
+import msgspec
 import psutil
+from paho.mqtt.properties import VariableByteIntegers
 
 from benchmarks.forked import Forked
 from monitor.engine.samples import Sample
@@ -37,6 +40,8 @@ SITES, TURBINES, SAMPLES_PER_DAY = 10, 5, 144
 FLAT_WITHIN = 1.1
 # This share of the kills is followed by another during start-up or recovery.
 DOUBLE_KILL_SHARE = 0.2
+IN_FLIGHT = 200
+NO_DELAY = "set_tcp_nodelay true"
 
 
 def make_site(seed: int, days: int) -> list[Sample]:
@@ -67,6 +72,22 @@ def parts(uploads: list[Upload], count: int) -> list[list[Upload]]:
     return [uploads[start:end] for start, end in pairwise(edges)]
 
 
+def publish(broker: Mosquitto, uploads: list[Upload]) -> None:
+    """MQTT 3.1.1 at QoS 1, written out, for paho would take more CPU than the monitor does."""
+    with socket.create_connection(("127.0.0.1", broker.port)) as line, line.makefile("rb") as acks:
+        line.sendall(b"\x10\x10\x00\x04MQTT\x04\x02\x00\x00\x00\x04soak")
+        assert acks.read(4) == b"\x20\x02\x00\x00"
+        for start in range(0, len(uploads), IN_FLIGHT):
+            packets = []
+            for packet_id, upload in enumerate(uploads[start : start + IN_FLIGHT], start=1):
+                topic, payload = upload.message
+                body = len(topic).to_bytes(2) + topic.encode() + packet_id.to_bytes(2)
+                body += msgspec.json.encode(payload)
+                packets.append(b"\x32" + VariableByteIntegers.encode(len(body)) + body)
+            line.sendall(b"".join(packets))
+            assert acks.read(4 * len(packets))[::4] == b"\x40" * len(packets)
+
+
 def stream_with_kills(
     monitor: Running, broker: Mosquitto, uploads: list[Upload], kills: int
 ) -> tuple[list[tuple[float, float]], int]:
@@ -78,7 +99,7 @@ def stream_with_kills(
         for part in parts(uploads, kills):
             before = len(sent)
             sent.update((one.site, one.turbine, one.time_us) for up in part for one in up.samples)
-            sending = publisher.submit(broker.publish, [upload.message for upload in part])
+            sending = publisher.submit(publish, broker, part)
             target = before + chance.uniform(0.1, 0.8) * (len(sent) - before)
             monitor.wait_until(lambda target=target: monitor.samples() >= target, timeout_s=60)
             time.sleep(chance.uniform(0, 0.1))
@@ -95,7 +116,7 @@ def stream_with_kills(
             monitor.start()
             start_s = time.monotonic() - killed_s
             sending.result()
-            print(f"{len(sent):,} samples, {done} kills", file=sys.stderr)
+            print(f"{time.strftime('%X')} {len(sent):,} samples, {done} kills", file=sys.stderr)
     return usage, done
 
 
@@ -103,7 +124,7 @@ def stream_unbroken(monitor: Running, broker: Mosquitto, uploads: list[Upload]) 
     """Memory in MB along one long life, in which a leak would show that restarts hide."""
     memory_mb = []
     for part in parts(uploads, 20):
-        broker.publish(upload.message for upload in part)
+        publish(broker, part)
         catch_up(broker)
         memory_mb.append(psutil.Process(monitor.process.pid).memory_info().rss / 1e6)
     return memory_mb
@@ -125,13 +146,19 @@ def soak(count: int, kills: int) -> list[tuple[str, str, bool]]:
     )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with Mosquitto(folder, NO_DROPS) as broker, Forked(folder / "killed", broker) as monitor:
+        with (
+            Mosquitto(folder, NO_DROPS, NO_DELAY) as broker,
+            Forked(folder / "killed", broker) as monitor,
+        ):
             heard = broker.listen("vanewatch/alerts/#")
             usage, kills_done = stream_with_kills(monitor, broker, uploads, kills)
             catch_up(broker)
             exit_status = monitor.stop()
             fleet = read_status(monitor.state)
-        with Mosquitto(folder, NO_DROPS) as broker, Forked(folder / "whole", broker) as monitor:
+        with (
+            Mosquitto(folder, NO_DROPS, NO_DELAY) as broker,
+            Forked(folder / "whole", broker) as monitor,
+        ):
             unbroken_mb = stream_unbroken(monitor, broker, uploads)
 
     sent = Counter((sample.site, sample.turbine) for sample in samples)
