@@ -11,7 +11,10 @@ from tests.service.running import Running
 # The fork server imports this module once, so each of its children is spared this.
 warm_up()
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([__name__, "monitor.service.run", "monitor.service.live"])
+# Each child imports the main module again, so what that needs is loaded as well.
+_CONTEXT.set_forkserver_preload(
+    [__name__, "benchmarks.soak", "monitor.config", "monitor.service.run", "monitor.service.live"]
+)
 
 
 class Forked(Running):

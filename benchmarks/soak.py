@@ -5,6 +5,8 @@
 Ten made-up sites, each with an offset and a stuck vane in every month, go through a real Mosquitto
 at QoS 1. They upload in different ways: at once, in batches, after outages, and late at random. The
 truth is what the engine alone makes of the same samples in time order.
+
+A turbine's history takes a month to fill, so the disk still grows in a much shorter run.
 """
 
 import argparse
