@@ -39,6 +39,8 @@ VARIABLES = {
 def stack(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stack")
     monitor = f"127.0.0.1:{free_port()}"
+    # Six weeks are too few to find north from wakes.
+    (folder / "layout.csv").write_text("turbine,x,y,true_north\nR80711,0,0,true\n")
     with ExitStack() as started:
         broker = started.enter_context(servers.mosquitto(folder))
         webhook_url, notifications = started.enter_context(servers.webhook())
@@ -48,6 +50,7 @@ def stack(tmp_path_factory):
             "VANEWATCH_CONFIG": str(CONFIGS / "vanewatch.toml"),
             "VANEWATCH_BROKER__URL": broker.url,
             "VANEWATCH_SERVICE__STATE": str(folder / "state"),
+            "VANEWATCH_DETECTION__LAYOUT": str(folder / "layout.csv"),
             "VANEWATCH_SERVICE__LISTEN": monitor,
         }
         command = [*VANEWATCH, "run"]

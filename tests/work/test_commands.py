@@ -44,7 +44,7 @@ class Monitor:
         payload = {"id": str(next(_ids))} | (fields or {})
         self.commands.handle(message(f"vanewatch/control/hill/{path}", payload))
         self.commit()
-        *_, (_, last) = iter(self._outbox.next_unsent, None)
+        *_, last = (one for _, one in iter(self._outbox.next_unsent, None) if not one.retain)
         reply = json.loads(last.payload)
         return f"{reply['outcome']} {reply['message']}"
 

@@ -35,6 +35,8 @@ _LASTING = [
     ("kernel_flags_total", "kernel_flags", "Samples flagged by the kernel residual detector."),
     ("last_sample_timestamp_seconds", "last_sample_s", "The newest sample's own time."),
     ("offset_degrees", "offset_deg", "Lasting offset against the turbine's learned normal."),
+    ("north_error_degrees", "north_error_deg", "How far clockwise of true north it reads."),
+    ("north_uncertainty_degrees", "north_uncertainty_deg", "The uncertainty of that error."),
 ]
 # These describe the present, so they are left out once a site has stopped sending.
 _PRESENT = [
