@@ -10,10 +10,9 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from monitor.data import EXCERPT
+from monitor.data import EXCERPT, EXCERPT_LAYOUT
 
 WIDTH, SCALE = 1180, 1.5
-CARDS = 2
 
 
 def main() -> None:
@@ -21,13 +20,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         report = Path(folder, "report.html")
         command = [sys.executable, "-m", "monitor", "replay", EXCERPT, "--report", report]
-        subprocess.run(command, check=True)
+        subprocess.run([*command, "--layout", EXCERPT_LAYOUT], check=True)
         browser = playwright.chromium.launch(executable_path=chromium)
         tab = browser.new_page(viewport={"width": WIDTH, "height": 800}, device_scale_factor=SCALE)
         tab.goto(report.as_uri())
-        last = tab.locator(".card").nth(CARDS - 1).bounding_box()
+        last = tab.locator("article").first.bounding_box()
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": last["y"] + last["height"] + 11}
-        picture = Image.open(io.BytesIO(tab.screenshot(clip=clip, full_page=True)))
+        # Plots are drawn only once they are in view.
+        tab.set_viewport_size({"width": WIDTH, "height": round(clip["height"]) + 1})
+        picture = Image.open(io.BytesIO(tab.screenshot(clip=clip)))
     small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
     small.save(Path(__file__).with_name("page.png"), optimize=True)
 

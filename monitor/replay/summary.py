@@ -112,7 +112,9 @@ def _told(incident: IncidentRecord) -> list[str]:
         until = "the end" if end_us is None else _moment(end_us)
         lines.append(f"  {_moment(start_us)} to {until:16}  {faults.title(stage)}")
     if incident.is_open:
-        told = faults.finding(incident), faults.episodes(incident), faults.cost(incident)
+        told = [
+            say(incident) for say in (faults.finding, faults.news, faults.episodes, faults.cost)
+        ]
         check = faults.advice(incident)
         lines += _wrapped(" ".join([*filter(None, told), f"Check {check[:1].lower()}{check[1:]}"]))
     return lines
@@ -128,7 +130,7 @@ def _turbines(statuses: list[TurbineStatus]) -> list[str]:
             status.turbine,
             f"{status.samples:,}",
             share(status.judged, status.samples),
-            "" if (offset_deg := fleet.present_offset_deg(status)) is None else signed(offset_deg),
+            "" if status.offset_deg is None else signed(status.offset_deg),
             north_error(status.north_error_deg, status.north_uncertainty_deg),
             status.condition.replace("_", " ") + (f" ({note})" if (note := _note(status)) else ""),
         )

@@ -18,6 +18,8 @@ from monitor.report import words
 GAP = "silent"
 # An error from true north does not show against the neighbours, and a site's are mended together.
 NORTH = "north"
+# Where `present_sizes` notes a size that the engine has measured, but no alert has told yet.
+UNTOLD_SIZE = "untold_deg"
 
 # The first of these that the evidence has is the fault's size.
 _SIZES: dict[str, Callable[[float], str]] = {
@@ -104,6 +106,13 @@ def advice(incident: IncidentRecord) -> str:
     """What to check: the end of the newest alert's summary."""
     _, mark, check = incident.summary.rpartition(ADVICE_MARK)
     return _sentence(check) if mark else ""
+
+
+def news(incident: IncidentRecord) -> str:
+    """A sentence on a change since the newest alert, or nothing."""
+    if UNTOLD_SIZE not in incident.evidence:
+        return ""
+    return f"It now reads {words.signed(float(incident.evidence[UNTOLD_SIZE]))}, not yet confirmed."
 
 
 def episodes(incident: IncidentRecord) -> str:

@@ -148,14 +148,6 @@ def warm_up_done(status: TurbineStatus) -> str:
     return f"{int(100 * status.warm_up)}% of warm-up done" if status.warm_up < 1 else ""
 
 
-def present_offset_deg(status: TurbineStatus) -> float | None:
-    """One size everywhere: that of the open offset's newest alert, if there is one."""
-    for alert in reversed(status.incidents):
-        if "offset_deg" in alert.evidence and alert.evidence.get("present", True):
-            return float(alert.evidence["offset_deg"])
-    return status.offset_deg
-
-
 def by_site(statuses: Iterable[TurbineStatus]) -> dict[str, Group]:
     """The sites, in the order of their first turbines."""
     members: dict[str, list[TurbineStatus]] = {}

@@ -12,6 +12,7 @@ from monitor.report import events, faults, fleet, headline, worklist
 from monitor.report.figures import level_series, live_figures
 from monitor.report.fleet import Group
 from monitor.report.names import Key
+from monitor.report.present_sizes import with_present_sizes
 from monitor.report.render import render
 from monitor.report.selection import Page, Selection
 from monitor.report.site_map import SiteNorth
@@ -149,7 +150,8 @@ def _incidents_in_view(
         known = source.record(selection.site, None)
     sites = {status.site for status in chosen}
     in_view = [incident for incident in known if _concerns(incident, sites, selection)]
-    return _with_missing(in_view, (alert for status in chosen for alert in status.incidents))
+    in_view = _with_missing(in_view, (alert for status in chosen for alert in status.incidents))
+    return with_present_sizes(in_view, chosen)
 
 
 def _concerns(what: IncidentRecord | Pause, sites: Iterable[str], selection: Selection) -> bool:

@@ -10,6 +10,7 @@ from monitor.engine.results import Alert
 from monitor.engine.times import DAY_US
 from monitor.engine.views import TurbineStatus
 from monitor.report import fleet, headline, words, worklist
+from monitor.report.present_sizes import with_present_sizes
 
 # Real exports lose a row in a hundred, which says nothing about the result.
 _NOTABLE_LOSS = 0.05
@@ -46,7 +47,7 @@ def outcome(statuses: Iterable[TurbineStatus], alerts: Iterable[Alert], rows: Ro
     statuses = list(statuses)
     early = _early_ends(statuses)
     statuses = [_as_at_the_end(status, early) for status in statuses]
-    incidents = gather(alerts)
+    incidents = with_present_sizes(gather(alerts), statuses)
     jobs = worklist.jobs(incidents, worklist.Pauses())
     empty = [f"{status.site} / {status.turbine}" for status in statuses if not status.samples]
     losses = _losses(rows, list(dict.fromkeys([*rows.lost_turbines, *empty])), early)

@@ -58,7 +58,7 @@ class Selection:
 
     def link(self, **changes: Any) -> str:
         """A relative address, so that the page also works under a proxy's path."""
-        to = replace(self, **{"page": 1} | changes)
+        to = replace(replace(self, page=1), **changes)
         fields = {"site": to.site, "turbine": to.turbine, "find": to.find, "view": to.view}
         fields["page"] = str(to.page) if to.page > 1 else ""
         return "?" + urlencode({name: value for name, value in fields.items() if value})

@@ -82,6 +82,8 @@ def bands(incidents: Iterable[IncidentRecord], start_us: int, end_us: int) -> li
                 left, right = np.interp(times_us, (start_us, end_us), (0, 100)).tolist()
                 width = max(right - left, _THINNEST_BAND_PERCENT)
                 is_gap = period.stage.kind == faults.GAP
+                if is_gap and period.end_us and right - left < _THINNEST_BAND_PERCENT / 2:
+                    continue  # too short to see, and hatching many of them would hide the steps
                 found.append(
                     Band(round(min(left, 100 - width), 2), round(width, 2), period, is_gap)
                 )

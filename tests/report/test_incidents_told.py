@@ -59,15 +59,16 @@ def test_a_kind_that_the_page_has_never_heard_of_is_told_in_its_alerts_words():
 
 @pytest.mark.parametrize("make", [page, report])
 def test_each_stage_has_its_own_dates_and_there_is_one_present_size(make):
-    alerts = story("T1", *STEPS)
-    html = make([status("T1", incidents=alerts[-1:], offset_deg=25.4)], alerts=alerts)
+    alerts = story("T1", STEPS[0], (168, {"offset_deg": 20.0}))
+    alerts[-1] = replace(alerts[-1], summary="T1 reads +20° off; check the vane.")
+    html = make([status("T1", incidents=alerts[-1:], offset_deg=23.0)], alerts=alerts)
     jobs, card = section(html, "worklist"), section(html, "turbines")
     assert re.search(r"Offset \+23° .* offset \+131° from 9 Jun 2015 to 15 Jun 2015", jobs)
     assert "Since 15 Jun 2015, 19:00 7 days" in jobs
     assert "Offset +131° 9 Jun 2015, 19:00 to 15 Jun 2015, 19:00 (6 days)" in card
     assert "Offset +23° since 15 Jun 2015, 19:00, still open" in card
     assert "Offset +23° North" in card
-    assert "+25°" not in text(html)
+    assert "+20°" not in text(html)
 
 
 def test_many_gaps_are_one_line_after_the_faults():
@@ -179,3 +180,17 @@ def test_an_offset_that_comes_and_goes_counts_its_episodes(present, words):
 def test_a_size_keeps_its_own_date_when_the_earlier_stages_are_unknown():
     html = report([status("T1", incidents=story("T1", *STEPS)[-1:])])
     assert "Offset +23° since 15 Jun 2015, 19:00, still open" in text(html)
+
+
+def test_the_correction_to_enter_is_the_present_one():
+    summary = "T1 has read -15° from true north (±4°); check its north, and add +15°."
+    evidence = {"north_error_deg": -15.0, "uncertainty_deg": 4.0}
+    told = alert("T1", kind="north", evidence=evidence, summary=summary)
+    html = page([status("T1", incidents=[told], north_error_deg=-18.2, north_uncertainty_deg=3.0)])
+    assert re.search(r"−18° .* −18° from true north \(±3°\).* add \+18°", section(html, "worklist"))
+    assert "15°" not in text(html)
+
+
+def test_a_repair_that_awaits_proof_leaves_the_stage_its_size():
+    jobs = section(page([status("T1", incidents=[alert("T1")], offset_deg=0.8)]), "worklist")
+    assert "Offset +130° Has a fault. It now reads +0.8°, not yet confirmed." in jobs
