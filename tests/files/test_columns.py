@@ -110,6 +110,7 @@ def test_directions_that_cannot_be_degrees_from_north(read, angle, message):
     ("header", "names", "settings"),
     [
         ("T01_ws,T01_wind_dir,T02_ws,T02_wind_dir,T01_rotor_speed,x", ["T01", "T02"], {}),
+        ("ws {id=A},wd {id=A},ws {id=B},wd {id=B},x,y", ["A", "B"], {}),
         ("ws_000,wd_000,ws_001,wd_001,ws,wd", ["000", "001"], {}),
         (
             "WTG 1 Wind speed,WTG 1 Direction,WTG 2 Wind speed,WTG 2 Direction,x,y",

@@ -64,6 +64,10 @@ THREE_CUPS = "Spd80mN,Spd80mS,Spd40mN,Spd80mNStd,Spd80mNMax,Dir78mS,Dir78mSStd,D
             },
         ),
         ("Spd80M N,Dir78M S,Dir78M Sstd", {"T1": "Spd80M N Dir78M S Dir78M Sstd"}),
+        (
+            "F1_WS_80_180,F2_WS_60_180,A1_WD_78_0",
+            {"A1_WD_78_0": "F1_WS_80_180 A1_WD_78_0", "F2_WS_60_180": "F2_WS_60_180"},
+        ),
         # Turbines' numbers are no heights.
         ("T11_ws,T11_wd,T12_ws,T13_wd", {"T11": "T11_ws T11_wd"}),
         ("ws_11,wd_11,ws_12,wd_12,ws_13,wd_14", {"11": "ws_11 wd_11", "12": "ws_12 wd_12"}),

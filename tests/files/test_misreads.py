@@ -146,3 +146,8 @@ def test_the_one_column_that_tells_rows_apart_names_the_turbines(read):
 def test_other_repeats_stop_the_reader(read, text):
     with pytest.raises(UserError, match=r"most times occur more than once.*--turbine-column \w+;"):
         read(text)
+
+
+def test_a_column_of_several_zones_is_not_taken_for_its_first(read):
+    with pytest.raises(UserError, match=r"'tz' holds several zones.*--timezone"):
+        read(hourly("tz,ws,wd", lambda n: f"+0{1 + n // 150}:00,7,90", 200))

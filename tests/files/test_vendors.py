@@ -47,6 +47,9 @@ FIELDS |= {"σ": "direction_std_deg", "s": "speed_mps", "s2": "spare_speed_mps"}
         "Wind Speed (avg)=s|Wind Speed (max)=x|Wind Direction (10 min avg)=d|P (hPa)=x",
         "Speed (cup 90 m)=s|Direction (vane 88 m)=d|Direction (vane 88 m) SD=σ",
         "Anemometer 1;wind_speed;Avg=s|Anemometer 1;wind_speed;Count=x|Vane 1;wind_direction;Avg=d",
+        "Avg_Windspeed1=s|Var_Windspeed1=x|Avg_Windspeed2=s2|Avg_Winddirection2=d"
+        "|Var_Winddirection2=x|Anemometer1_Avg_Freq=x",
+        "Speed 60 m A [m/s]=s|Speed 60 m A WPD [W/m2]=x|Speed 60 m A TI=x|Direction 58 m [°]=d",
         "ws_10min=s|wd_10min=d|ws_min=x",
     ],
     ids=lambda text: text[:24],
@@ -83,7 +86,7 @@ SHAPES = {
     "40m Wind Speed (m/s)\t40m Wind Speed Dispersion (m/s)\t40m Wind Direction (°)\t"
     "40m Z-wind (m/s)\n2016/01/23 13:10\t7.5\t1\t200\t0.1\n",
     "a zone in a sentence": "All times are in UTC+02:00.\ntime,ws,wd\n2016-01-23 14:10,7.5,200\n",
-    "a zone below the header": "time,ws,wd\nUTC+1,m/s,deg\n2016-01-23 13:10,7.5,200\n",
+    "a zone below the header": "time,ws,wd\n[UTC+01:00],,\n2016-01-23 13:10,7.5,200\n",
     "a zone in a column": "time,timezone,ws,wd\n2016-01-23 13:10,Europe/Paris,7.5,200\n",
     "a unit above the header": f"Wind speed unit: km/h\ntime,ws,wd\n{TIME},27,200\n",
     "statistics below the header": "TIMESTAMP,WS,WS,WD\nTS,m/s,m/s,Deg\n,Max,Avg,WVc\n"
@@ -100,6 +103,7 @@ SHAPES = {
     "a local time beside UTC": f"ts_local,ts_utc,ws,wd\n2016-01-23 13:10,{TIME},7.5,200\n",
     "a start and an end": f"Period end,Period start,ws,wd\n2016-01-23 12:20,{TIME},7.5,200\n",
     "tens of degrees": f"Date/Time,Wind Dir (10s deg),Wind Spd (km/h)\n{TIME},20,27\n",
+    "a weather service's codes": "MESS_DATUM;  QN;FF_10;DD_10\n201601231210;   3;  7.5; 200\n",
     "tenths": f"time,Wind speed (0.1 m/s),Wind direction (1/10 deg)\n{TIME},75,2000\n",
     "units in cells": f'sep=,\n"Time","wind_speed","wind_direction"\n{TIME},27 km/h,200°\n',
     "a row for each tag": f"Tag;Time;Value;Unit\nWindSpeed;{TIME};27;km/h\nPitch;{TIME};1;deg\n"

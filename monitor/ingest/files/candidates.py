@@ -153,7 +153,9 @@ def _stands_alone(own: Meaning) -> bool:
     """Whether a name is clear with the label that it has: not so `Gearbox speed` or `P2m`."""
     if not own.label or own.role == "power":
         return not own.label
-    if own.height_m is not None or (own.is_plain and own.rank < WEAK):
+    if own.height_m is not None or (
+        own.is_plain and (own.rank < WEAK or own.role != "temperature")
+    ):
         return True
     is_vane = own.role == "direction" and bool(_NAMES_A_SENSOR.search(own.label))
     return own.rank == USUAL and (is_vane or own.role == "speed")

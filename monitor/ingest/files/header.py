@@ -111,7 +111,8 @@ def find_header(head: list[str], roles_of: RolesOf) -> Header:
         names = _with_groups(names, rows[position - 1][1])
     notes = []
     for line, cells in rows[position + 1 : position + 3]:
-        if not any(map(_is_note, cells)) or is_data(cells) or re.search(r"\d:\d\d", "".join(cells)):
+        has_clock = re.search(r"(?<![\d+−-])\d\d?:\d\d", " ".join(cells))
+        if not any(map(_is_note, cells)) or is_data(cells) or has_clock:
             break
         last_line = line
         notes.append(cells)
@@ -122,10 +123,13 @@ def find_header(head: list[str], roles_of: RolesOf) -> Header:
 
 
 def _is_note(cell: str) -> bool:
-    """Whether a cell below the header gives a unit or a statistic."""
+    """Whether a cell below the header gives a unit, a zone or a statistic."""
     text = cell.strip("()[]")
     is_unit = len(text) > 1 and any(unit_written_as(quantity, text) for quantity in UNITS)
-    return is_unit or text.casefold() in ("ts", "-", "°", "m") or word_kind(text) == "mean"
+    is_zone = text.startswith(("UTC", "GMT"))
+    return (
+        is_unit or is_zone or text.casefold() in ("ts", "-", "°", "m") or word_kind(text) == "mean"
+    )
 
 
 def _columns(names: list[str], notes: list[list[str]], rows: list[_Row]) -> list[Column]:

@@ -8,6 +8,9 @@ from monitor.ingest.files.columns import Column, best
 from monitor.ingest.vocabulary.columns import height_in
 
 _LOWEST_MAST_M = 20
+# As in "80" and "80N"; and as in "Top60" and "F1 80_180".
+_HEIGHT_ALONE = re.compile(r"([1-9]\d{0,2})\D{0,3}$")
+_HEIGHT_IN_A_NAME = re.compile(r"\D*([1-9]\d{0,2})\D*$|.*?\b([1-9]\d\d?)(?!\d)")
 
 
 class Mast:
@@ -61,8 +64,8 @@ class Mast:
 def _heights(labelled: dict[str, ByRole]) -> dict[str, float]:
     """By label. A bare number, as in `ws_80` or `Top60`, is a height unless it counts turbines."""
     has_pairs = any(map(is_complete, labelled.values()))
-    bare = re.compile(r"([1-9]\d{0,2})\D{0,3}" if has_pairs else r"\D*([1-9]\d{0,2})\D*")
-    numbers = {label: float(match[1]) for label in labelled if (match := bare.fullmatch(label))}
+    forms = _HEIGHT_ALONE if has_pairs else _HEIGHT_IN_A_NAME
+    numbers = {label: float(m[m.lastindex or 0]) for label in labelled if (m := forms.match(label))}
     cups = {number for label, number in numbers.items() if labelled[label]["speed"]}
     if max(cups, default=0) < _LOWEST_MAST_M or any(number + 1 in cups for number in cups):
         numbers = {}

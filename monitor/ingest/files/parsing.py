@@ -131,7 +131,7 @@ def load_rows(
     phrases += [time.description] if time.description else []
     if database.sql("FROM parsed WHERE is_local LIMIT 1").fetchall():
         given = settings.timezone
-        zone = parse_zone(given) if given else zones.find_zone(parts, table.stated.zone)
+        zone = parse_zone(given) if given else zones.find_zone(database, table, parts)
         phrases.append(f"in {zone}" if zone else "taken as UTC (--timezone)")
         if not zone and (footer := table.stated.zone_in_footer):
             notes.append(

@@ -23,6 +23,7 @@ class Stated:
     site: str | None = None
     turbine: str | None = None
     zone: str | None = None
+    zone_column: Column | None = None
     # Among a logger's settings below the rows. It is shown, and not applied.
     zone_in_footer: str | None = None
     # By quantity, each unit that is mentioned.
@@ -38,11 +39,7 @@ def find_stated(preamble: list[list[str]], footer: list[str], columns: list[Colu
     below = list(_facts([[line.strip()] for line in footer]))
     stated.zone_in_footer = next((v for k, v in below if _ZONE_KEY.fullmatch(compact(k))), None)
     facts = [*_facts(preamble), *(fact for fact in below if fact[1] != stated.zone_in_footer)]
-    facts += [
-        (column.name, column.examples[0])
-        for column in columns
-        if _ZONE_KEY.fullmatch(compact(column.name)) and len(set(column.examples)) == 1
-    ]
+    stated.zone_column = next((c for c in columns if _ZONE_KEY.fullmatch(compact(c.name))), None)
     channel: dict[str, str] = {}
     for name, value in facts:
         key = compact(name)

@@ -7,6 +7,7 @@ from monitor.engine.times import DAY_US, MINUTE_US, to_datetime
 from monitor.errors import UserError
 from monitor.ingest.files.columns import Column
 from monitor.ingest.files.database import Database, create_lookup
+from monitor.ingest.files.tables import Table
 from monitor.ingest.vocabulary.zones import parse_zone
 
 # Clocks change on a quarter hour.
@@ -23,11 +24,11 @@ _OFFSET = re.compile(
 )
 
 
-def find_zone(columns: list[Column], stated: str | None) -> tzinfo | None:
+def find_zone(database: Database, table: Table, columns: list[Column]) -> tzinfo | None:
     """The zone in the name or unit of the time's columns, else the one that the file states."""
     names = " ".join(f"{column.name} ({column.unit})" for column in columns)
     in_name = _ZONE_IN_NAME.search(names.replace("utc", "UTC"))
-    if not (text := in_name[0] if in_name else stated):
+    if not (text := in_name[0] if in_name else table.stated.zone or _zone_in_rows(database, table)):
         return None
     if match := _OFFSET.fullmatch(text.upper().replace(" ", "")):
         hours = float(match["hours"] + (match["fraction"] or "").replace(",", "."))
@@ -40,6 +41,21 @@ def find_zone(columns: list[Column], stated: str | None) -> tzinfo | None:
             f"it gives the time zone {text!r}, which is not known; name the zone, "
             "as in --timezone Europe/Paris or --timezone +01:00"
         ) from None
+
+
+def _zone_in_rows(database: Database, table: Table) -> str | None:
+    if not (column := table.stated.zone_column):
+        return None
+    text = f"tidy({column.sql})"
+    [(first, last)] = database.sql(
+        f"SELECT min({text}), max({text}) FROM ({table.rows_sql()})"
+    ).fetchall()
+    if first != last:
+        raise UserError(
+            f"the column {column.name!r} holds several zones, such as {first!r} and {last!r}; name "
+            "the one that the times are in, as in --timezone Europe/Paris or --timezone UTC"
+        )
+    return str(first) if first else None
 
 
 def _offset_us(zone: tzinfo, local_us: int, fold: int = 0) -> int:

@@ -123,6 +123,8 @@ def meaning(name: str) -> Meaning | None:
 
     rest = _AT.sub(lambda match: "\0" * len(match[0]), rest)
     label = " ".join(filter(None, (piece.strip(_GAPS) for piece in re.split(r"[\0(\[]", rest))))
+    # Grafana writes a series' labels as `{turbine="T01"}`.
+    label = re.sub(r'^\{?\w+="?([^",=]+?)"?\}?$', r"\1", label)
     height_m = height_in(name)
     if role == "vane" and rank == VAGUE and height_m is not None:
         role = "direction"
