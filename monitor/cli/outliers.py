@@ -29,7 +29,9 @@ class Method(StrEnum):
 
 @with_file_options(only=DIRECTION_FLAGS)
 def outliers(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, gzip or Parquet.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="CSV, Parquet, Excel, zip or a folder.")
+    ],
     file_flags: FileFlags,
     method: Annotated[
         Method,

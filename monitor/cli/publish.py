@@ -14,7 +14,9 @@ from monitor.replay import DEFAULT_MAX_RATE
 
 @with_file_options()
 def publish(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="CSV, gzip or Parquet.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE", help="CSV, Parquet, Excel, zip or a folder.")
+    ],
     file_flags: FileFlags,
     broker: Broker = None,
     config: Config = None,
@@ -43,8 +45,8 @@ def publish(
         raise UserError("--speed and --max-rate must be numbers")
     settings = load_settings(config, {"broker": {"url": broker}, "files": file_flags})
     with read_aloud(files, settings.files) as history:
-        for skipped in history.skipped:
-            say(f"Skipped {skipped.sentence(len(history.files) > 1)}")
+        for line in history.unused():
+            say(line)
         with progress_bar("Publishing", history.row_count) as show:
             done = publisher.publish(
                 history.samples(),

@@ -17,7 +17,9 @@ from monitor.errors import UserError
 @outlasting_readers()
 @with_file_options()
 def replay(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="CSV, gzip or Parquet.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE", help="CSV, Parquet, Excel, zip or a folder.")
+    ],
     file_flags: FileFlags,
     config: Config = None,
     layout: LayoutFile = None,

@@ -97,8 +97,9 @@ def test_a_pattern_takes_no_statistic_for_a_sensor(read):
 
 
 def test_a_statistic_of_an_unknown_name_shows_by_its_size(read):
-    result = read(f"time,Spd80m,Dir78m,Dir78m_Abw,Dir78m_Sonic\n{TIME},7,200,6,201\n")
+    result = read(f"time,Spd80m,Dir78m,Dir78m_Abw,Dir78m_Sonic,Dir78mStd\n{TIME},7,200,6,201,5\n")
     assert result.column("turbine") == ["Dir78m", "Dir78m_Sonic"]
+    assert result.rows["direction_std_deg"][0] == 5
     assert "not read: 'Dir78m_Abw'" in result.reading
 
 

@@ -145,6 +145,7 @@ def _unnamed_spreads(guesses: dict[Column, Meaning]) -> list[Column]:
             )
         )
         and (parent := by_name.get(compact(word[1])))
+        and guesses[parent].role == own.role
         and 0 < mean(column) < mean(parent) / 3
     ]
 
