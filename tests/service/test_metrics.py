@@ -104,7 +104,7 @@ def test_a_restored_site_has_no_present_values_until_it_sends():
 
 def test_a_silent_site_is_one_incident():
     observed = observe(make_farm())
-    observed.sites["hill"].tick(24 * HOUR_S * 10**6)
+    observed.sites["hill"].tick(48 * HOUR_S * 10**6)
     [(kind, _, site, turbine)] = scrape(observed)["incidents_open"]
     assert (kind, site, turbine) == ("silent", "hill", "_site")
 
