@@ -76,7 +76,7 @@ class Site:
 
     def _feed(self, names: list[str], rows: Table, now_us: int) -> Output:
         timeline, output = self._timeline, Output(self.turbines)
-        if timeline.judge.surroundings.is_history and timeline.settled:
+        if timeline.settled and timeline.judge.surroundings.is_history:
             training.feed(timeline, names, rows, now_us, output)
         else:
             timeline.feed(names, rows, now_us, output)
@@ -86,7 +86,7 @@ class Site:
             output.alerts[:0] = [
                 timeline.ledger.resolve(told, "recovered", timeline.now) for told in ended
             ]
-        return self._closed(output)
+        return self._closed(output) if output.retired else output
 
     def _closed(self, output: Output) -> Output:
         if output.retired:

@@ -24,8 +24,8 @@ from monitor.engine.times import NEVER_US, SLOT_US, rfc3339, slot_at
 _NO_ROWS = np.empty(0, SAMPLE)
 _NO_INDICES = np.empty(0, np.int64)
 _END_OF_TIME_US = 2**60
-# Room in a call's scores for slots that are flagged late. Any more are only counted.
-_SPARE_SCORES, _SPARE_SCORES_AFTER_LATE_DATA = 16, 4096
+# The loop hands over its scores whenever it has filled half of their buffer.
+_FEW_SCORES, _MANY_SCORES = 32, 8192
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Timeline:
     def __post_init__(self) -> None:
         self.index_of = {name: index for index, name in enumerate(self.judge.names)}
         # Making this anew would be a tenth of the cost of a call with one sample.
-        self._few_scores = np.empty(64, SCORE)
+        self._few_scores = np.empty(_FEW_SCORES, SCORE)
 
     @property
     def is_behind(self) -> bool:
@@ -82,10 +82,17 @@ class Timeline:
         """Returns how many of the rows were accepted."""
         stream, latest_us = self.stream, latest_believable_us(now_us)
         position = accepted = 0
-        indices, scores = self._indices(names), self._scores(len(rows), _SPARE_SCORES)
+        indices = self._indices(names)
+        scores = self._few_scores if len(rows) < _FEW_SCORES else np.empty(_MANY_SCORES, SCORE)
         while True:
             stop, position, more, scored = loop.run(
-                *stream.tables(self.judge),
+                stream.sites,
+                stream.clocks,
+                stream.series,
+                stream.cells,
+                stream.slots,
+                self.judge.sites,
+                self.judge.turbines,
                 stream.cutoffs,
                 loop.FOLLOW,
                 position,
@@ -101,6 +108,8 @@ class Timeline:
                 output.add_scores(scores[:scored].copy())
             if stop == loop.DONE:
                 return accepted
+            if stop == loop.SCORES_FULL:
+                continue
             if stop == loop.REVIEW:
                 if self._review(output):
                     indices = self._indices(names)
@@ -120,17 +129,9 @@ class Timeline:
                 position += 1
             # Each of those may have retired turbines, or taken in samples that were parked.
             indices = self._indices(names)
-            if len(scores) < len(rows) - position + stream.site["held"] + 2 * _SPARE_SCORES:
-                scores = self._scores(len(rows) - position, _SPARE_SCORES)
 
     def _indices(self, names: list[str]) -> Table:
         return np.array([self.index_of.get(name, loop.UNKNOWN) for name in names], np.int64)
-
-    def _scores(self, rows: int, spare: int) -> Table:
-        site = self.stream.site
-        site["spare_scores"] = spare
-        room = rows + int(site["held"]) + 2 * spare
-        return self._few_scores if room <= len(self._few_scores) else np.empty(room, SCORE)
 
     def _release(self, output: Output) -> None:
         self.follow([], _NO_ROWS, 0, _NO_INDICES, output)
@@ -190,26 +191,24 @@ class Timeline:
 
     def _walk(self, judge: Judge, until_slot: int, mode: int, output: Output) -> None:
         """Take a judge up to a slot, through the commands that were given on the way."""
-        spare = _SPARE_SCORES_AFTER_LATE_DATA if mode == loop.WALK_AGAIN else 0
-        scores = self._scores(0, spare)
         for command in [*(one for one in self.commands if one.slot <= until_slot), None]:
             slot = command.slot if command else until_slot
-            while self._run_to_review(judge, mode, slot, scores, output):
+            while self._run_to_review(judge, mode, slot, output):
                 judge.review()
             if command:
                 judge.obey(command)
-        self.stream.site["spare_scores"] = 0
 
-    def _run_to_review(
-        self, judge: Judge, mode: int, slot: int, scores: Table, output: Output
-    ) -> bool:
+    def _run_to_review(self, judge: Judge, mode: int, slot: int, output: Output) -> bool:
         """Run the loop with no new rows. False if it came to its end."""
-        tables, cutoffs, none = self.stream.tables(judge), self.stream.cutoffs, _NO_INDICES
-        stop, _, _, scored = loop.run(
-            *tables, cutoffs, mode, slot, _NO_ROWS, none, 0, 0, none, scores
-        )
-        if scored:
-            output.add_scores(scores[:scored].copy())
+        stream, none, stop = self.stream, _NO_INDICES, loop.SCORES_FULL
+        own = stream.sites, stream.clocks, stream.series, stream.cells, stream.slots
+        tables, scores = (*own, judge.sites, judge.turbines), self._few_scores
+        while stop == loop.SCORES_FULL:
+            stop, _, _, scored = loop.run(
+                *tables, stream.cutoffs, mode, slot, _NO_ROWS, none, 0, 0, none, scores
+            )
+            if scored:
+                output.add_scores(scores[:scored].copy())
         return stop == loop.REVIEW
 
     def judge_before(self, slot: int, output: Output) -> None:
@@ -270,6 +269,5 @@ class Timeline:
         for name in list(self.parked):
             leaps.give_up(self, name, output)
         site["forced_us"] = _END_OF_TIME_US
-        scores = self._scores(0, 1)
-        while self._run_to_review(self.judge, loop.FOLLOW, 0, scores, output):
+        while self._run_to_review(self.judge, loop.FOLLOW, 0, output):
             self.judge.site["wants_review"] = False

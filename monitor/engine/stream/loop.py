@@ -21,7 +21,7 @@ from monitor.engine.times import NEVER_US, SLOT_US
 # In place of a turbine's index.
 UNKNOWN, NO_ROOM = -1, -2
 # Why the loop has returned.
-DONE, REVIEW, NEW_TURBINE, FAR_OFF, TABLE_FULL = range(5)
+DONE, REVIEW, NEW_TURBINE, FAR_OFF, TABLE_FULL, SCORES_FULL = range(6)
 # What it does: follow the rows, or only walk a judge up to a slot, with or without late scores.
 FOLLOW, WALK_AGAIN, WALK_BEHIND = range(3)
 
@@ -67,6 +67,8 @@ def run(
                 continue
         elif index < 0 and site.wants_review:
             return _report(stream, REVIEW, position)
+        elif index < 0 and 2 * stream.scored >= len(scores):
+            return _report(stream, SCORES_FULL, position)
         elif index < 0 and mode == FOLLOW:
             index, scan = _next_due(stream, site, clocks, arrived, scan)
             if index >= 0:
@@ -79,7 +81,7 @@ def run(
             jump_deg = _start(stream, site, turbines, clocks, every, slots, index, at, score)
             if score.judgement == Judgement.JUDGED.value:
                 scoring.detect(stream, series, turbines[index], cutoffs, score, jump_deg)
-            _finish(stream, series, score, at, count)
+            _finish(stream, series, score, at, count, len(scores))
             continue
 
         limit = position if mode != FOLLOW else _judgeable_slots(stream, site, clocks)
@@ -316,16 +318,14 @@ def _start(
 
 
 @compiled
-def _finish(stream: Record, series: Record, score: Record, at: int, count: int) -> None:
+def _finish(stream: Record, series: Record, score: Record, at: int, count: int, room: int) -> None:
     scoring.note_score(series, score, count)
     flagged = score.von_mises_flag or score.kernel_flag
     if at >= 0:
         stream.scored += stream.all_scores or flagged
     else:
         # Each of the slot's samples has had its row, so this one is only for the flag.
-        if flagged and stream.spare_scores and not stream.all_scores:
-            stream.spare_scores -= 1
-            stream.scored += 1
+        stream.scored += flagged and not stream.all_scores and stream.scored + 2 < room
         rank = arrivals.count_until(series, score.time_us + SLOT_US // 32) - 1
         at = arrivals.cell(series, rank) if rank >= 0 and count == 1 else UNKNOWN
     if at >= 0 and abs(series.ring_time_us[at] - score.time_us) < SLOT_US // 2:

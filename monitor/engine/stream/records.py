@@ -58,7 +58,6 @@ SITE = Schema(
         # Results of the present call.
         Field("accepted", "i8"),
         Field("scored", "i8"),
-        Field("spare_scores", "i8"),
     )
 )
 

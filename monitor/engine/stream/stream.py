@@ -8,7 +8,6 @@ import numpy as np
 
 from monitor.circular.core import cutoffs
 from monitor.circular.core.jit import Floats
-from monitor.engine.judge.judge import Judge
 from monitor.engine.samples import Signal, Table
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.state.fields import appended, without
@@ -39,11 +38,6 @@ class Stream:
     def empty(cls) -> "Stream":
         tables = (records.CLOCK.blank(0), records.TURBINE.blank(0), records.CELL.blank(0))
         return cls(records.SITE.blank(), *tables, np.zeros((0, 0), records.SLOT.dtype))
-
-    def tables(self, judge: Judge) -> tuple[Table, Table, Table, Table, Table, Table, Table]:
-        """The first arguments of `loop.run`."""
-        own = self.sites, self.clocks, self.series, self.cells, self.slots
-        return *own, judge.sites, judge.turbines
 
     def configure(self, settings: DetectionSettings, all_scores: bool, is_sorted: bool) -> None:
         site = self.site
