@@ -11,6 +11,8 @@ from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site, warm_up
 
 _NOW_US = 2**60
+# As `run` feeds it when it has time to spare, and as `replay` does.
+_TARGETS = (("one sample a call", 0.5), ("in blocks", 0.25))
 
 
 def measure(quick: bool) -> list[Row]:
@@ -26,7 +28,7 @@ def _beside_trees(history: History, quick: bool) -> list[Row]:
     samples = [one for one in block.samples() if not math.isnan(one.speed_mps + one.direction_deg)]
 
     def in_blocks() -> None:
-        Site("farm", DetectionSettings()).feed_block(block, _NOW_US)
+        Site("farm", DetectionSettings(), history=True).feed_block(block, _NOW_US)
 
     def one_by_one() -> None:
         site = Site("farm", DetectionSettings())
@@ -52,10 +54,10 @@ def _beside_trees(history: History, quick: bool) -> list[Row]:
             f"{cost_s / len(samples) * 1e6:.1f} µs",
             f"HalfSpaceTrees: {trees_s / len(samples) * 1e6:.1f} µs",
             f"{cost_s / trees_s:.2f} of the cost",
-            "half the cost",
-            cost_s <= trees_s / 2,
+            f"{most} of the cost",
+            cost_s <= trees_s * most,
         )
-        for how, cost_s in zip(("one sample a call", "in blocks"), ours_s, strict=True)
+        for (how, most), cost_s in zip(_TARGETS, ours_s, strict=True)
     ]
 
 
@@ -76,8 +78,11 @@ def _large_site(history: History, quick: bool) -> Row:
 
     large, small = block(200), block(4)
     large_s, small_s = best_cpu_s(
-        lambda: Site("farm", DetectionSettings()).feed_block(large, _NOW_US),
-        lambda: [Site("farm", DetectionSettings()).feed_block(small, _NOW_US) for _ in range(50)],
+        lambda: Site("farm", DetectionSettings(), history=True).feed_block(large, _NOW_US),
+        lambda: [
+            Site("farm", DetectionSettings(), history=True).feed_block(small, _NOW_US)
+            for _ in range(50)
+        ],
         rounds=3,
     )
     return Row(

@@ -195,7 +195,7 @@ def test_another_kind_of_signal_starts_afresh_and_raises_nothing():
 
 def test_a_vane_that_sends_null_is_one_incident_through_every_calm():
     farm = make_farm(days=12)
-    farm.speed_mps[np.arange(len(farm.time_us)) % 144 < 20] = 1.0
+    farm.speed_mps[np.arange(len(farm.time_us)) % 144 < 20] = 0.4
     farm.direction_deg[farm.at(3.5) : farm.at(10.5), 1] = np.nan
     assert story(alerts_of(farm)) == [("T02", "silent", "firing"), ("T02", "silent", "resolved")]
 

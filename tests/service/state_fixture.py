@@ -2,7 +2,7 @@
 
 Run it once for each new format, and keep the older files: every later version must open them. The
 state is that of a crash, so it holds a snapshot, a journal of every kind of step, an outbox, a
-reply, a half-joined sample and a long array that waits for its round.
+reply, a half-joined sample and a second site.
 """
 
 import json

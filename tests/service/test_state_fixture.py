@@ -2,13 +2,14 @@
 
 import json
 import lzma
+import tarfile
 
 import pytest
 
 from monitor.service.status import read_status
 from monitor.service.storage.journal import Feed
 from monitor.service.storage.store import FILE_NAME, Shelf, writing
-from tests.farm import NOW_US
+from tests.farm import NOW_US, make_farm
 from tests.service import state_fixture as fixture
 
 
@@ -38,3 +39,36 @@ def test_a_stored_state_opens_whole(tmp_path, version):
             (None, "resolved"),
             ("T02", "resolved"),
         }
+
+
+def test_a_state_that_the_first_release_left_after_kill_9(tmp_path):
+    """That release ran against Mosquitto, stopped cleanly on day 11, and was killed on day 14.
+
+    So two of its three open incidents fired within the journal, which is still in SQLite's log.
+    """
+    farm = make_farm(turbines=5, days=20, seed=4)
+    farm.direction_deg[farm.at(8) : farm.at(16), 0] += 50
+    farm.direction_deg[farm.at(12) :, 1] -= 12
+    farm.direction_deg[farm.at(13.5) : farm.at(15), 2] = 77
+    told = {
+        "T01": "ce7e8f58d4a525d9f99c",
+        "T02": "456326a834eb996079df",
+        "T03": "66e327e24c11378d625d",
+    }
+    with tarfile.open(fixture.FOLDER / "killed/format-1.tar.xz") as archive:
+        for member in archive:
+            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+
+    with writing(tmp_path) as store:
+        outbox, fleet, _ = fixture.assemble(store)
+        site = fleet.sites["hill"]
+        assert {alert.turbine: alert.incident for alert in site.incidents()} == told
+        assert [(one.samples, one.warm_up) for one in site.status()] == [(2016, 1)] * 5
+        assert not [one for _, one in iter(outbox.next_unsent, None) if "/alerts/" in one.topic]
+
+        # The broker sends again what it had not seen acknowledged.
+        later = farm.samples()[5 * (farm.at(14) - 20) :]
+        output = fleet.apply(Feed(site="hill", now_us=NOW_US, samples=later))
+        assert [one.samples for one in site.status()] == [2880] * 5
+        assert {alert.incident for alert in output.alerts} <= set(told.values())
+        assert [alert.incident for alert in site.incidents()] == [told["T02"]]
