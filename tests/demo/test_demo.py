@@ -37,6 +37,9 @@ def test_finds_the_real_fault_and_exits_without_touching_the_users_state(tmp_pat
     with demo(tmp_path, *flags, VANEWATCH_SERVICE__STATE=str(state)) as (process, output):
         assert process.wait(300) == 0
     assert re.search(r"^2015-06-09T\S+  FIRING  R80790  offset", output(), re.MULTILINE)
+    assert len(re.findall(r"FIRING  R807\d\d  north", output())) == 4
+    assert re.search(r"RESOLVED  R80790  offset", output())
+    assert re.findall(r"(R807\d\d) .* within the tolerance", output()) == ["R80790"]
     assert "23,356 samples accepted" in (tmp_path / "err").read_text("utf-8")
     assert not state.exists()
 

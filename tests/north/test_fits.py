@@ -174,3 +174,9 @@ def test_two_sources_are_weighed_or_said_to_disagree():
     assert not disputed.known
     assert "disagree by 21°" in disputed.reason
     assert combine(by_wakes, Estimate(reason="none")) == by_wakes
+
+
+def test_shallow_wakes_count_where_nothing_else_varies():
+    farm, _ = waked_farm(errors_deg=40)
+    farm.power_kw **= 0.3
+    assert is_right(fit(farm), 40)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from monitor.engine.checks import alignment
 from monitor.engine.checks.check import Check, Finding, Kind, Verdict
@@ -10,6 +11,7 @@ from monitor.engine.checks.north.estimate import Estimate, signed
 from monitor.engine.checks.north.knowledge import SiteNotes
 from monitor.engine.judge.views import SiteView, TurbineView
 from monitor.engine.results import Evidence
+from monitor.engine.times import to_us
 
 KEY = "north"
 _DISPLACEMENTS = ("offset", "drift")
@@ -21,67 +23,65 @@ _RESTLESS_DEG = 5.0
 
 def _review(site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
     record = site.record
-    new_layout = record["north_layout_digest"] != record["layout_digest"]
-    if new_layout:
+    is_new_layout = record["north_layout_digest"] != record["layout_digest"]
+    if is_new_layout:
         sources.take_layout(site)
     if not site.turbines["north_placed"].all():
         sources.mark_true_sensors(site)
-    if new_layout or record["slot"] >= record["north_due_slot"]:
-        sources.ask(site)
-        if new_layout and site.notes_of(SiteNotes).last_fit.known:
-            # Sums that are already there need no second look, so no incident has to lapse.
-            site.notes_of(SiteNotes).by_wakes = site.notes_of(SiteNotes).last_fit
-        due = [
-            site.turbine(at) for at in sorted(range(len(site.names)), key=site.names.__getitem__)
-        ]
-    errors = knowledge.errors(site)
-    for turbine in due:
-        error = errors[turbine.index]
-        if not error.known:
-            if new_layout:
-                turbine.resolve(KEY, "withdrawn")
-        elif finding := _judge(turbine, error):
-            yield finding
+    if is_new_layout or record["slot"] >= record["north_due_slot"]:
+        sources.ask(site, is_new_layout)
+        by_name = sorted(range(len(site.names)), key=site.names.__getitem__)
+        due = [site.turbine(index) for index in by_name]
+    for turbine, error in zip(due, knowledge.errors(site, [one.index for one in due]), strict=True):
+        if error.known:
+            yield from _judge(turbine, error)
+        elif is_new_layout:
+            turbine.resolve(KEY, "withdrawn")
 
 
-def _judge(turbine: TurbineView, error: Estimate) -> Finding | None:
+def _judge(turbine: TurbineView, error: Estimate) -> Iterator[Finding]:
     """An incident opens and ends half an uncertainty to either side of the tolerance."""
     record, told = turbine.record, turbine.incident(KEY)
-    tolerance_deg, size_deg = turbine.settings.north_tolerance_deg, abs(error.error_deg)
-    margin_deg, shift_deg = error.uncertainty_deg / 2, float(record["shift_deg"])
     is_settled = record["north_settled_slots"] >= gather.SETTLED_SLOTS
     if not is_settled or abs(record["north_unrest_deg"]) > _RESTLESS_DEG:
-        return None
+        return
+    tolerance_deg, size_deg = turbine.settings.north_tolerance_deg, abs(error.error_deg)
+    margin_deg, shift_deg = error.uncertainty_deg / 2, float(record["shift_deg"])
     is_beyond = size_deg > tolerance_deg + margin_deg
     normal_deg = abs(signed(error.error_deg - shift_deg))
     is_mended = not is_beyond and normal_deg > max(tolerance_deg, size_deg + margin_deg)
     if is_mended and not record["drifting"]:
         alignment.accept(turbine, "corrected")
-        return _corrected(turbine, error)
-    if told is None:
+        yield _corrected(turbine, error)
+    elif told is None:
         # An open offset already tells of a turbine that has left its normal.
-        if not is_beyond or shift_deg:
-            return None
-        record["north_stage_us"] = 0
+        if is_beyond and not shift_deg:
+            record["north_told_us"] = turbine.now_us
+            yield turbine.finding(KEY, Verdict.BAD, KEY, _since_us(turbine), _evidence(error))
     elif size_deg < max(tolerance_deg - margin_deg, tolerance_deg / 2):
-        return _corrected(turbine, error)
+        yield _corrected(turbine, error)
+    elif _has_changed(told.evidence, _evidence(error)):
+        # A step or a turn since it fired begins a new stage. Otherwise it is only better measured.
+        since_us = _since_us(turbine)
+        stage_us = since_us if since_us > record["north_told_us"] else None
+        evidence = _evidence(error)
+        yield turbine.finding(KEY, Verdict.BAD, KEY, turbine.now_us, evidence, stage_us=stage_us)
 
-    found = turbine.site.notes_of(SiteNotes)
-    since_us = found.lone[turbine.name][1] if turbine.name in found.lone else found.since_us
-    since_us = max(since_us, int(record["north_step_us"]))
-    evidence = _evidence(error)
-    if told and _has_changed(told.evidence, evidence):
-        if since_us > max(record["north_stage_us"], record["north_told_us"]):
-            record["north_stage_us"] = since_us
-    elif not told:
-        record["north_told_us"] = turbine.now_us
-    stage_us = int(record["north_stage_us"]) or None
-    onset_us = turbine.now_us if told else since_us
-    return turbine.finding(KEY, Verdict.BAD, "north", onset_us, evidence, stage_us=stage_us)
+
+def _since_us(turbine: TurbineView) -> int:
+    """Since when it has had its present error, as far as the evidence goes back."""
+    found, step_us = turbine.site.notes_of(SiteNotes), int(turbine.record["north_step_us"])
+    for incident in turbine.judge.incidents.of(turbine.name).values():
+        # An open offset knows when the step was, and not only when it was noticed.
+        if (alert := incident.alert).kind == "offset" and turbine.record["shift_deg"]:
+            began = str(alert.evidence.get("stage_started_at", alert.started_at))
+            step_us = to_us(datetime.fromisoformat(began))
+    lone = found.lone.get(turbine.name)
+    return max(lone[1] if lone else found.since_us, step_us)
 
 
 def _corrected(turbine: TurbineView, error: Estimate) -> Finding:
-    finding = turbine.finding(KEY, Verdict.GOOD, "north", evidence=_evidence(error))
+    finding = turbine.finding(KEY, Verdict.GOOD, KEY, evidence=_evidence(error))
     return replace(finding, resolution="corrected")
 
 
@@ -108,9 +108,8 @@ def _describe(finding: Finding) -> str:
 
 
 def _amend(turbine: TurbineView, finding: Finding) -> Finding:
-    if finding.kind not in _DISPLACEMENTS or finding.verdict is not Verdict.BAD:
-        return finding
-    if turbine.place.true_north:
+    is_blamed = finding.kind in _DISPLACEMENTS and finding.verdict is Verdict.BAD
+    if is_blamed and turbine.place.true_north:
         # It is the others that have turned, and `north` will say so.
         return replace(finding, verdict=Verdict.SUSPECT)
     return finding

@@ -45,12 +45,11 @@ FIELDS = (
     # Its offset at its last step, when that was, and the slots compared since.
     Field("north_shift_deg", "f8"),
     Field("north_step_us", "i8"),
-    Field("north_settled_slots", "i8", SETTLED_SLOTS),
+    Field("north_settled_slots", "i8", REVIEW_SLOTS),
     # What its neighbours have lately said of it beyond that offset.
     Field("north_unrest_deg", "f8"),
-    # When its incident fired, and when the present stage began, or 0 in the first.
+    # When its incident fired.
     Field("north_told_us", "i8"),
-    Field("north_stage_us", "i8"),
     Field("north_ratios", "f4", shape=(PERIODS, wakes.BINS)),
     Field("north_counts", "f4", shape=(PERIODS, wakes.BINS)),
     *_gap_fields("north_own"),
@@ -89,7 +88,7 @@ def observe(site: Record, turbines: Table, index: int) -> bool:
 
 @compiled
 def _follow_offset(site: Record, turbine: Record) -> bool:
-    """True when a step has just settled."""
+    """True when a step has just settled, and a few times more as its size gets surer."""
     if angles.distance(turbine.shift_deg, turbine.north_shift_deg) > _STEP_DEG:
         turbine.north_shift_deg, turbine.north_step_us = turbine.shift_deg, site.now_us
         turbine.north_settled_slots, turbine.north_unrest_deg = 0, 0.0
@@ -103,7 +102,8 @@ def _follow_offset(site: Record, turbine: Record) -> bool:
     left_deg = min(max(left_deg, -_MOST_UNREST_DEG), _MOST_UNREST_DEG)
     turbine.north_unrest_deg += (left_deg - turbine.north_unrest_deg) / DAY_SLOTS
     turbine.north_settled_slots += 1
-    return bool(turbine.north_settled_slots == SETTLED_SLOTS)
+    slots = turbine.north_settled_slots
+    return bool(slots % SETTLED_SLOTS == 0 and slots <= REVIEW_SLOTS)
 
 
 @compiled

@@ -1,11 +1,14 @@
 """What the reviews have found, and each turbine's error as that and its present offset make it."""
 
+import math
+
 import numpy as np
 from msgspec import Struct
 
 from monitor.engine.checks.north.estimate import Array, Estimate, combine
 from monitor.engine.checks.north.gather import FRAMED_SLOTS, LONE_SLOTS
 from monitor.engine.judge.views import SiteView
+from monitor.engine.neighbours.reference import MIN_NEIGHBOURS
 from monitor.engine.samples import Signal, Table
 
 # How well a turbine's place in the frame is known.
@@ -61,37 +64,37 @@ def are_framed(turbines: Table) -> Array:
     return framed & (turbines["north_lone_slots"] < LONE_SLOTS)
 
 
-def _mean_levels_deg(turbines: Table) -> Array:
-    slots = turbines["sector_slots"][:, :24]
-    total_deg = (turbines["sector_deg"][:, :24] * slots).sum(axis=1)
-    levels_deg: Array = turbines["level_deg"][:, 0] + total_deg / np.maximum(slots.sum(axis=1), 1.0)
-    return levels_deg
+def _mean_levels_deg(turbines: Table, indices: list[int]) -> Array:
+    slots = turbines["sector_slots"][indices, :24]
+    total_deg = (turbines["sector_deg"][indices, :24] * slots).sum(axis=1)
+    levels_deg: Array = turbines["level_deg"][indices, 0]
+    return levels_deg + total_deg / np.maximum(slots.sum(axis=1), 1.0)
 
 
-def errors(site: SiteView) -> list[Estimate]:
-    """Each turbine's present error, in the order of the site's names."""
+def errors(site: SiteView, indices: list[int] | None = None) -> list[Estimate]:
+    """The present errors of these turbines, or of all in the order of the site's names."""
+    indices = list(range(len(site.names))) if indices is None else indices
     if not is_sought(site):
-        return [Estimate(reason=NO_SOURCE)] * len(site.names)
+        return [Estimate(reason=NO_SOURCE)] * len(indices)
     turbines, frame, lone = site.turbines, frame_error(site), notes(site).lone
-    offsets_deg = (_mean_levels_deg(turbines) + turbines["shift_deg"]).tolist()
-    doubts_deg = np.hypot(_LEVEL_UNCERTAINTY_DEG, turbines["north_unrest_deg"]).tolist()
-    framed, signals = are_framed(turbines).tolist(), turbines["signal"].tolist()
-    has_company = (turbines["neighbour_count"] >= 2).tolist()
-    # A turbine with a new sensor is not, until a review has dropped what was known of the old one.
-    placed = turbines["north_placed"].tolist()
-    result = []
-    for index, name in enumerate(site.names):
-        if signals[index] >= Signal.VANE:
+    offsets_deg = _mean_levels_deg(turbines, indices) + turbines["shift_deg"][indices]
+    framed, result = are_framed(turbines), []
+    for index, offset_deg in zip(indices, offsets_deg.tolist(), strict=True):
+        name, turbine = site.names[index], turbines[index]
+        if turbine["signal"] >= Signal.VANE:
             error = _NO_DIRECTION
         elif name in site.layout and site.layout[name].true_north:
             # While the wakes dispute it, it is no surer than the rest.
             error = frame if frame.is_disputed else _MARKED
         elif framed[index]:
-            error = frame.plus(offsets_deg[index], doubts_deg[index])
-        elif name in lone and placed[index]:
+            doubt_deg = math.hypot(_LEVEL_UNCERTAINTY_DEG, turbine["north_unrest_deg"])
+            error = frame.plus(offset_deg, doubt_deg)
+        # A new sensor is not placed until a review has dropped what was known of the old one.
+        elif name in lone and turbine["north_placed"]:
             error = lone[name][0]
+        elif frame.known:
+            error = _NOT_YET if turbine["neighbour_count"] >= MIN_NEIGHBOURS else _LONE
         else:
-            # What stands in the way of the whole site comes first.
-            error = (_NOT_YET if has_company[index] else _LONE) if frame.known else frame
+            error = frame
         result.append(error if error.known or error.reason else _NOT_YET)
     return result

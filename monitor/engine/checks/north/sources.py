@@ -97,12 +97,15 @@ def mark_true_sensors(site: SiteView) -> None:
     found.marked = sorted(name for name, mark in zip(site.names, marks, strict=True) if mark)
 
 
-def ask(site: SiteView) -> None:
+def ask(site: SiteView, is_new_layout: bool) -> None:
     record, found = site.record, site.notes_of(SiteNotes)
     slot = int(record["slot"])
     if not record["north_period_slots"][-1]:
         record["north_period_slots"] = slot
     wakes_since_us = _ask_wakes(site, found)
+    if is_new_layout:
+        # These sums have been there for a while, and no incident should lapse for a second look.
+        found.by_wakes = found.last_fit
     reference_since_us = _ask_reference(site, found)
     found.since_us = wakes_since_us if found.by_wakes.known else reference_since_us
     if slot - record["north_period_slots"][-1] >= _PERIOD_SLOTS:

@@ -47,6 +47,8 @@ _TERRAIN = sum(
 )
 # The real dips' depth over the model's: what is expected, and the least that is believed.
 _DEPTH, _DEPTH_SPREAD, _LEAST_DEPTH = 0.8, 0.35, 0.45
+# Shallower dips are believed if they explain this share of all the variation, as no mistake does.
+_CLEAN_SHARE = 0.3
 _LEAST_BINS = 12
 _LEAST_SCORE = 50.0
 # A rival, which is an angle at least this far away, may reach this share of the best score.
@@ -108,7 +110,7 @@ class WakeFit:
         self._counts = counts = sums.counts.mean(axis=0)
         self._seen = seen = np.flatnonzero(counts >= 1)
         self.curve: Array = np.zeros(len(ANGLES_DEG))
-        self.depth = 0.0
+        self.depth = self._share = 0.0
         if len(seen) < _LEAST_BINS:
             return
         noise = np.diag(_SAMPLE_NOISE**2 / counts[seen] + _BIN_NOISE**2)
@@ -125,6 +127,7 @@ class WakeFit:
 
         total = float((self._observed**2).sum())
         explained = float((matches.clip(0) ** 2 / sizes).max())
+        self._share = explained / max(total, 1e-9)
         # The floor keeps data without noise from making every small difference decisive.
         self._noise = max((total - explained) / ((len(ratios) - 1) * len(seen)), 0.1)
         self.curve, depths = self._score(matches, sizes)
@@ -158,7 +161,7 @@ class WakeFit:
         if mistaken_score > score + _LEAST_SCORE:
             return Estimate(reason=_MISTAKEN.format(mistake))
         plenty = (self._counts >= _PLENTY).mean() >= 0.5
-        if score < _LEAST_SCORE or self.depth < _LEAST_DEPTH:
+        if score < _LEAST_SCORE or (self.depth < _LEAST_DEPTH and self._share < _CLEAN_SHARE):
             return Estimate(reason=_NO_DIPS if plenty else TOO_LITTLE)
         rivals = self.curve[np.abs(signed(ANGLES_DEG - error_deg)) > _RIVAL_DEG]
         if rivals.max() > _RIVAL_SHARE * score:
