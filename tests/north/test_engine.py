@@ -222,3 +222,16 @@ def test_a_changed_layout_leaves_no_stale_answer():
     # The sums are kept, so a layout that is turned by a quarter is answered at once.
     again, _ = restarted({n: replace(p, x_m=p.y_m, y_m=-p.x_m) for n, p in layout.items()})
     assert_errors(again, ERRORS_DEG - 90)
+
+
+def test_replacing_every_sensor_forgets_the_old_north():
+    farm, true_deg = waked_farm(errors_deg=ERRORS_DEG, days=36)
+    farm.direction_deg[farm.at(20) :] -= ERRORS_DEG + 70
+    site = Site("hill", SETTINGS, reference=series_of(farm, true_deg))
+    site.feed_block(days_of(farm, 0, 20), NOW_US)
+    for name in farm.turbines:
+        site.replaced(name)
+    site.feed_block(days_of(farm, 20, 23), NOW_US)
+    assert not site.north().known
+    site.feed_block(days_of(farm, 23, 36), NOW_US)
+    assert_errors(site, -70)

@@ -28,6 +28,8 @@ def _review(site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
         sources.take_layout(site)
     if not site.turbines["north_placed"].all():
         sources.mark_true_sensors(site)
+        if not (site.turbines["compared_slots"] >= gather.FRAMED_SLOTS).any():
+            sources.forget_frame(site)
     if is_new_layout or record["slot"] >= record["north_due_slot"]:
         sources.ask(site, is_new_layout)
         by_name = sorted(range(len(site.names)), key=site.names.__getitem__)

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.engine.checks.north import knowledge, reference, wakes
 from monitor.engine.checks.north.estimate import Array, Estimate, first_after_turn, signed
-from monitor.engine.checks.north.gather import GAP_DAYS, REVIEW_SLOTS
+from monitor.engine.checks.north.gather import GAP_DAYS, PERIODS, REVIEW_SLOTS
 from monitor.engine.checks.north.knowledge import SiteNotes
 from monitor.engine.checks.north.wake_model import WakeModel
 from monitor.engine.checks.north.wakes import WakeFit, WakeSums
@@ -95,6 +95,16 @@ def mark_true_sensors(site: SiteView) -> None:
             table[f"{prefix}_today"], table[f"{prefix}_gaps_deg"] = 0.0, math.nan
         site.record["north_true_deg"] = math.nan
     found.marked = sorted(name for name, mark in zip(site.names, marks, strict=True) if mark)
+
+
+def forget_frame(site: SiteView) -> None:
+    """No turbine holds the frame any more, as when all are replaced. The next may be any other."""
+    record, found, blank = site.record, site.notes_of(SiteNotes), SiteNotes()
+    _drop_periods(site, PERIODS)
+    record["north_period_slots"] = record["slot"]
+    record["north_frame_today"], record["north_frame_gaps_deg"] = 0.0, math.nan
+    found.by_wakes, found.by_reference, found.last_fit = blank.by_wakes, Estimate(), Estimate()
+    found.turned_us, found.is_mixed = 0, False
 
 
 def ask(site: SiteView, is_new_layout: bool) -> None:
