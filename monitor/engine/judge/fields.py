@@ -9,7 +9,7 @@ from monitor.engine.settings import DetectionSettings
 from monitor.engine.state.fields import Field
 from monitor.engine.times import DAY_SLOTS
 
-HISTORY_SLOTS = 14 * DAY_SLOTS
+HISTORY_SLOTS = 7 * DAY_SLOTS
 
 # Each number or switch in [detection] is a field of the site, under its own name.
 SETTINGS = tuple(

@@ -9,11 +9,10 @@ from monitor.circular.core.jit import compiled
 from monitor.engine.checks.registry import CHECKS
 from monitor.engine.judge import motion
 from monitor.engine.judge.fields import HISTORY_SLOTS
-from monitor.engine.neighbours import baseline, reference
-from monitor.engine.neighbours.choice import ALIGN_SLOTS
+from monitor.engine.neighbours import baseline, choice, reference
 from monitor.engine.samples import Signal, Table
 from monitor.engine.state.fields import Record
-from monitor.engine.times import DAY_SLOTS, DAY_US, HOUR_SLOTS
+from monitor.engine.times import DAY_US, HOUR_SLOTS
 
 # The bits of a turbine's `review`. Each check has one, from FIRST_CHECK up.
 NEW_SIGNAL, NEIGHBOURS, IDLE, FIRST_CHECK = 1, 2, 4, 8
@@ -108,6 +107,5 @@ def _chores(site: Record, turbine: Record) -> int:
         return NEW_SIGNAL
     if site.retire_after_days and site.now_us - turbine.heard_us > site.retire_after_days * DAY_US:
         return 0 if turbine.awaited or site.passed_us > DAY_US else IDLE
-    every = DAY_SLOTS if turbine.aligned else ALIGN_SLOTS
-    due = turbine.operating and turbine.operating_slots % every == 0
+    due = turbine.operating and choice.is_due(turbine)
     return NEIGHBOURS if due and turbine.signal < Signal.VANE.value else 0

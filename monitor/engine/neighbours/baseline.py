@@ -1,49 +1,55 @@
-"""A turbine's normal offset from its neighbours: a level, plus a value for each wind sector.
+"""A turbine's normal place in the site's frame: a level, plus a value for each wind sector.
 
-Wakes and terrain make the offset depend on the direction by several degrees. The checks use a
-copy that is two to four operating days old, so a baseline cannot learn a fault before it is found.
+Wakes and terrain make it depend on the direction by several degrees. The copy in use is two to four
+operating days old, so a fault is found before it can be learned. While an offset is present, the
+level stands still and `shift_deg` follows the fault, so the turbine can still be watched.
 """
 
 import math
 
 from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
-from monitor.engine.samples import Table
 from monitor.engine.state.fields import Field, Record
 from monitor.engine.times import DAY_SLOTS
 
 SECTORS = 24
-# The three ages of a baseline.
+# The three ages of a baseline, oldest first.
 IN_USE, NEXT, LEARNING = 0, 1, 2
+# No offset is judged before a baseline has learned from this many slots.
+WARM_UP_SLOTS = 3 * DAY_SLOTS // 2
+# A copy grows one age older in this time. A level that is younger is used at once.
+_AGE_SLOTS = 2 * DAY_SLOTS
+# The level follows the wander of weeks, an offset that of days, and a drift that of hours.
+_LEVEL_MEMORY_SLOTS = 2500
+_SHIFT_MEMORY_SLOTS = 400
+_DRIFT_MEMORY_SLOTS = 100
+_SECTOR_MEMORY_SLOTS = 600.0
+# A sector counts as half known after this many slots.
+_SECTOR_PRIOR_SLOTS = 30.0
+# How far off a sector may be, before any has been seen.
+_FIRST_SURPRISE_DEG = 4.0
+# No slot pulls harder than this, which makes the averages nearly medians.
+_PULL_DEG = 6.0
+
 FIELDS = (
+    # Its warm-up is over.
+    Field("warm", "?"),
     Field("level_deg", "f8", shape=3),
     Field("sector_deg", "f4", shape=3 * SECTORS),
     Field("sector_slots", "f4", shape=3 * SECTORS),
+    # How far off a sector that has not been seen may be, going by those that have.
+    Field("surprise_deg", "f8", _FIRST_SURPRISE_DEG),
+    # The slots learned from in all, and by the present level.
     Field("experience_slots", "i8"),
     Field("level_slots", "i8"),
-    Field("settled_level_deg", "f8"),
-    # While an offset is open, `shift_deg` carries it.
+    # The mean baseline when it had settled. The frame hangs on these; see frame.py.
+    Field("settled_level_deg", "f8", math.nan),
+    # The present offset, and the slots that it has been measured on.
     Field("displaced", "?"),
     Field("drifting", "?"),
     Field("shift_deg", "f8"),
     Field("shift_slots", "i8"),
 )
-
-# No offset is judged before a baseline has learned from this many slots.
-WARM_UP_SLOTS = 3 * DAY_SLOTS // 2
-_FIRST_ERROR_DEG = 50.0
-# For this long, what is learned is used at once.
-YOUNG_SLOTS = 2 * DAY_SLOTS
-SETTLED_SLOTS = 30 * DAY_SLOTS
-_AGE_SLOTS = 2 * DAY_SLOTS
-_LEVEL_MEMORY_SLOTS = 2500
-_SECTOR_MEMORY_SLOTS = 600.0
-_SECTOR_PRIOR_SLOTS = 30.0
-_KNOWN_SECTOR_SLOTS = 60.0
-_SHIFT_MEMORY_SLOTS = 400
-_DRIFT_MEMORY_SLOTS = 100
-# No slot pulls harder than this, which makes the averages nearly medians.
-_PULL_DEG = 6.0
 
 
 @compiled
@@ -71,7 +77,7 @@ def remove(turbine: Record, direction_deg: float) -> float:
 
 
 @compiled
-def copy(turbine: Record, source: int, to: int) -> None:
+def _copy(turbine: Record, source: int, to: int) -> None:
     turbine.level_deg[to] = turbine.level_deg[source]
     for sector in range(SECTORS):
         turbine.sector_deg[to * SECTORS + sector] = turbine.sector_deg[source * SECTORS + sector]
@@ -79,10 +85,25 @@ def copy(turbine: Record, source: int, to: int) -> None:
         turbine.sector_slots[to * SECTORS + sector] = slots
 
 
+def unlearn(record: Record) -> None:
+    """Drop what was learned lately, since it may have been learned from a fault."""
+    for name in ("level_deg", "sector_deg", "sector_slots"):
+        ages = record[name].reshape(3, -1)
+        ages[:] = ages[IN_USE]
+
+
 @compiled
-def learn(turbine: Record, residual_deg: float, reference_deg: float) -> None:
-    """Learn from one slot. While an offset is open, its size moves instead of the level."""
-    error_deg = residual_deg - turbine.level_deg[LEARNING] + turbine.level_deg[IN_USE]
+def strangeness(turbine: Record, direction_deg: float) -> float:
+    """1 in wind from a sector that the baseline in use has never seen, and near 0 in a known one."""
+    first, second, share = _sector(direction_deg)
+    slots = turbine.sector_slots[first] * (1 - share) + turbine.sector_slots[second] * share
+    return float(_SECTOR_PRIOR_SLOTS / (_SECTOR_PRIOR_SLOTS + slots))
+
+
+@compiled
+def learn(turbine: Record, departure_deg: float, reference_deg: float) -> None:
+    """Learn from one slot's residual, less the present offset."""
+    error_deg = departure_deg - turbine.level_deg[LEARNING] + turbine.level_deg[IN_USE]
     error_deg -= _sector_deg(turbine, LEARNING, reference_deg)
     error_deg += _sector_deg(turbine, IN_USE, reference_deg)
     limit_deg = max(_PULL_DEG, turbine.resolution_deg)
@@ -92,51 +113,46 @@ def learn(turbine: Record, residual_deg: float, reference_deg: float) -> None:
     if turbine.displaced:
         turbine.shift_slots += 1
         memory_slots = _DRIFT_MEMORY_SLOTS if turbine.drifting else _SHIFT_MEMORY_SLOTS
+        # Clipped errors are smaller than the true ones, which the factor makes up for.
         gain = 1.4 / min(turbine.shift_slots, memory_slots)
         turbine.shift_deg = angles.difference(turbine.shift_deg + gain * pull_deg, 0.0)
     else:
         turbine.level_slots += 1
-        # The first alignment may have been made in fickle wind, and be tens of degrees out.
-        settling = turbine.experience_slots < WARM_UP_SLOTS and abs(error_deg) < _FIRST_ERROR_DEG
-        slots = min(turbine.level_slots, _LEVEL_MEMORY_SLOTS)
-        turbine.level_deg[LEARNING] += (error_deg if settling else pull_deg) / slots
-    if turbine.level_slots == SETTLED_SLOTS:
-        turbine.settled_level_deg = mean_deg(turbine)
+        turbine.level_deg[LEARNING] += pull_deg / min(turbine.level_slots, _LEVEL_MEMORY_SLOTS)
 
-    if not turbine.displaced or turbine.shift_slots > DAY_SLOTS:
+    # Sectors wait for the level. And a fault that comes with one wind must not pass for terrain.
+    known_slots = turbine.shift_slots if turbine.displaced else turbine.experience_slots
+    if known_slots > DAY_SLOTS and abs(error_deg) < 3 * limit_deg:
         first, second, share = _sector(reference_deg)
-        for sector, weight in ((first, 1 - share), (second, share)):
-            at = LEARNING * SECTORS + sector
-            # Known sectors would soak up a drift, and make it look slower than it is.
-            if turbine.displaced and turbine.sector_slots[at] > _KNOWN_SECTOR_SLOTS:
-                continue
-            turbine.sector_slots[at] = min(turbine.sector_slots[at] + weight, _SECTOR_MEMORY_SLOTS)
-            gain = weight / (turbine.sector_slots[at] + _SECTOR_PRIOR_SLOTS)
-            turbine.sector_deg[at] += gain * pull_deg
+        _learn_sector(turbine, LEARNING * SECTORS + first, 1 - share, pull_deg)
+        _learn_sector(turbine, LEARNING * SECTORS + second, share, pull_deg)
 
-    if turbine.level_slots < YOUNG_SLOTS and not turbine.displaced:
-        copy(turbine, LEARNING, NEXT)
-        copy(turbine, LEARNING, IN_USE)
+    if turbine.level_slots < _AGE_SLOTS and not turbine.displaced:
+        _copy(turbine, LEARNING, NEXT)
+        _copy(turbine, LEARNING, IN_USE)
     elif turbine.experience_slots % _AGE_SLOTS == 0:
-        copy(turbine, NEXT, IN_USE)
-        copy(turbine, LEARNING, NEXT)
+        _copy(turbine, NEXT, IN_USE)
+        _copy(turbine, LEARNING, NEXT)
+        turbine.surprise_deg = _surprise_deg(turbine)
 
 
 @compiled
-def mean_deg(turbine: Record) -> float:
-    """The baseline in use, averaged over the directions that the wind comes from."""
-    total_deg = slots = 0.0
+def _learn_sector(turbine: Record, at: int, weight: float, pull_deg: float) -> None:
+    # Known sectors would soak up a drift, and make it look slower than it is.
+    if not (turbine.displaced and turbine.sector_slots[at] > 2 * _SECTOR_PRIOR_SLOTS):
+        turbine.sector_slots[at] = min(turbine.sector_slots[at] + weight, _SECTOR_MEMORY_SLOTS)
+        turbine.sector_deg[at] += (
+            weight * pull_deg / (turbine.sector_slots[at] + _SECTOR_PRIOR_SLOTS)
+        )
+
+
+@compiled
+def _surprise_deg(turbine: Record) -> float:
+    """The root mean square of the known sectors, and of two made-up ones."""
+    total, known = 2 * _FIRST_SURPRISE_DEG**2, 2.0
     for sector in range(SECTORS):
-        total_deg += turbine.sector_deg[sector] * turbine.sector_slots[sector]
-        slots += turbine.sector_slots[sector]
-    return float(turbine.level_deg[IN_USE] + (total_deg / slots if slots else 0.0))
-
-
-@compiled
-def creep_deg(turbines: Table, index: int) -> float:
-    """How far the baseline has moved since it settled. It follows a slow enough drift."""
-    # Python passes a table to compiled code ten times faster than it passes a record.
-    turbine = turbines[index]
-    if turbine.level_slots < SETTLED_SLOTS:
-        return math.nan
-    return float(mean_deg(turbine) - turbine.settled_level_deg)
+        slots = turbine.sector_slots[sector]
+        # A value starts from 0, so it is already scaled by how well it is known.
+        total += turbine.sector_deg[sector] ** 2
+        known += (slots / (slots + _SECTOR_PRIOR_SLOTS)) ** 2
+    return math.sqrt(total / known)

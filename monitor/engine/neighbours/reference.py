@@ -13,14 +13,16 @@ MIN_NEIGHBOURS = 2
 _KNOWN_SHIFT_SLOTS = 12
 _DISPUTE_DEG = 30.0
 
-# Scratch space for the neighbours' directions.
-SITE_FIELDS = (Field("votes_deg", "f8", shape=MAX_NEIGHBOURS),)
+# Scratch space for the neighbours' directions, and when the frame was last steadied.
+SITE_FIELDS = (Field("votes_deg", "f8", shape=MAX_NEIGHBOURS), Field("steadied_us", "i8"))
 FIELDS = (
     Field("neighbour_count", "i8"),
     Field("neighbours", "i8", shape=MAX_NEIGHBOURS),
     Field("neighbour_reviews", "i8"),
     # It has a first level, in the frame that the site shares.
     Field("aligned", "?"),
+    # The site has enough others, but fewer than two of them share its wind.
+    Field("foreign", "?"),
     # It has no reference, so its single samples are scored on their own steps.
     Field("alone", "?"),
     Field("lonely_slots", "i8"),

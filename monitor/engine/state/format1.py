@@ -17,6 +17,7 @@ from monitor.engine.judge import judge as judges
 from monitor.engine.judge.incidents import Draft, Incident, digest
 from monitor.engine.judge.judge import Judge, Surroundings
 from monitor.engine.ledger import Ledger, Told
+from monitor.engine.neighbours.baseline import WARM_UP_SLOTS
 from monitor.engine.results import Alert, Judgement
 from monitor.engine.samples import Table, blank_rows
 from monitor.engine.stream import admission, records, slots
@@ -64,8 +65,10 @@ _TURBINE = _record("""
     trend_deg:f4:720 review:i8
 """)
 _HISTORY_SLOTS = 2016
+# Before this, `settled_level_deg` was not yet set.
+_SETTLED_SLOTS = 4320
 # Format 1 kept a finding's key with its incident, but not in the alerts that it told.
-_KEYS = {"erratic": "noise", "spikes": "noise", "offset": "offset-0", "drift": "offset-0"}
+_KEYS = {"erratic": "noise", "spikes": "noise", "drift": "offset"}
 
 
 class _Case(Struct):
@@ -94,6 +97,9 @@ def decode(body: memoryview, surroundings: Surroundings) -> tuple[Timeline, dict
 
     surroundings.site = header.site
     stream = _stream(sites, clocks, turbines, surroundings)
+    for case in header.cases:
+        if "offset-0" in case.open:
+            case.open["offset"] = case.open.pop("offset-0")
     judge = _judge(header, sites, turbines, surroundings)
     judge.site["next_slot"] = stream.site["floor_slot"]
     owners = zip((None, *header.turbines), (header.site_case, *header.cases), strict=True)
@@ -101,7 +107,12 @@ def decode(body: memoryview, surroundings: Surroundings) -> tuple[Timeline, dict
     for owner, case in owners:
         told += [Told(_key_of(alert), alert) for alert in case.resolved]
         for key, one in case.open.items():
-            told.append(Told(key, one.alert, one.alerts, one.alert.incident if owner else ""))
+            # An offset on top of another had its own incident. The first now tells of the whole.
+            is_on_top = key.startswith("offset-")
+            draft = one.alert.incident if owner and not is_on_top else ""
+            told.append(Told(key, one.alert, one.alerts, draft))
+            if is_on_top:
+                judge.incidents.resolve(owner, key, "explained", int(judge.site["now_us"]))
     timeline = Timeline(stream, judge, None, Ledger(KINDS, told))
     timeline.silences, timeline.is_quiet = header.site_case.fired, bool(header.site_case.open)
     return timeline, header.detectors
@@ -185,14 +196,29 @@ def _judge(header: _Header, sites: Table, turbines: Table, surroundings: Surroun
     new["quiet_us"] = np.maximum(turbines["quiet_us"], 0)
     new["previous_deg"], new["previous_slot"] = turbines["last_direction_deg"], site["slot"]
     new["still_speed_mps"] = turbines["last_speed_mps"]
+    new["warm"] = turbines["experience_slots"] >= WARM_UP_SLOTS
+    new["settled_level_deg"][turbines["level_slots"] < _SETTLED_SLOTS] = np.nan
+    new["dwell_slots"][:, 0] = turbines["level_slots"]
     new["spoiled"], new["learning"] = turbines["stuck"], ~turbines["stuck"]
     for name, notes, case in zip(header.turbines, header.notes, header.cases, strict=True):
         judge.notes[name] = {
-            kind: msgspec.convert(notes, kind) for kind in (alignment.Notes, stuck.Notes)
+            alignment.Notes: _alignment_notes(notes),
+            stuck.Notes: msgspec.convert(notes, stuck.Notes),
         }
         if case.open:
-            judge.incidents.open[name] = case.open
+            judge.incidents.open[name] = dict(case.open)
     return judge
+
+
+def _alignment_notes(old: dict[str, Any]) -> alignment.Notes:
+    notes = msgspec.convert(old, alignment.Notes)
+    notes.drift_from_us, notes.tabled_us = old.get("normal_since_us", 0), notes.level_since_us
+    if offsets := old.get("displacements"):
+        notes.episodes, notes.steps, notes.onset_us = 1, len(offsets), offsets[0]["onset_us"]
+        notes.stage_us = offsets[-1]["onset_us"] if len(offsets) > 1 else None
+        notes.peak_deg = max(one["peak_deg"] for one in offsets)
+        notes.rate_deg_per_day = offsets[-1].get("rate_deg_per_day", 0.0)
+    return notes
 
 
 def adopt(timeline: Timeline, told: list[Alert]) -> list[Alert]:
