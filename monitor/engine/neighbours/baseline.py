@@ -94,7 +94,7 @@ def unlearn(record: Record) -> None:
 
 @compiled
 def strangeness(turbine: Record, direction_deg: float) -> float:
-    """1 in wind from a sector that the baseline in use has never seen, and near 0 in a known one."""
+    """1 in wind from a sector that the baseline has never seen, and near 0 in a known one."""
     first, second, share = _sector(direction_deg)
     slots = turbine.sector_slots[first] * (1 - share) + turbine.sector_slots[second] * share
     return float(_SECTOR_PRIOR_SLOTS / (_SECTOR_PRIOR_SLOTS + slots))

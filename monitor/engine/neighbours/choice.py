@@ -100,7 +100,7 @@ def _candidates(turbine: TurbineView, by_name: Integers, places_m: Floats) -> li
 
 
 def _gaps_deg(turbine: TurbineView, others: list[int]) -> tuple[Floats, Floats]:
-    """Its readings less each other's, with the offsets out, and the other's offset; [other, slot]."""
+    """Its readings less each other's, with offsets out, and the other's offset; [other, slot]."""
     cells = turbine.cells[~np.isnan(turbine.record["history_direction_deg"][turbine.cells])]
     cells = cells[:: max(math.ceil(len(cells) / _READ_SLOTS), 1)]
     table, turbines = (np.array([turbine.index, *others])[:, None], cells), turbine.judge.turbines

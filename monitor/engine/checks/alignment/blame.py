@@ -12,7 +12,8 @@ from monitor.circular.core.jit import Floats
 from monitor.engine.checks.alignment.watch import STRONG_MPS
 from monitor.engine.judge.views import Integers, TurbineView, neighbours_of
 from monitor.engine.neighbours.reference import MIN_NEIGHBOURS
-from monitor.engine.statistics import centre_deg, median, signed
+from monitor.engine.state.fields import Record
+from monitor.engine.statistics import centre_deg, median, onset_of, signed
 from monitor.engine.times import HOUR_SLOTS, HOUR_US
 
 # A neighbour may accuse if it ran for this share of the slots. To defend, a glimpse is enough.
@@ -29,34 +30,40 @@ _VEER_DEG, _VEER_SLOTS, _VEER_SHARE = 70.0, 18 * HOUR_SLOTS, 0.22
 
 def blamed_offset_deg(turbine: TurbineView, slots: Integers, level_deg: float) -> float | None:
     """How far the turbine is from `level_deg` in these slots, if it is the odd one out."""
-    gaps_deg, counts = _gaps(turbine, slots, level_deg)
-    witnesses_deg = gaps_deg[counts >= max(_WITNESS_SHARE * len(slots), _GLIMPSE_SLOTS)]
-    if not len(witnesses_deg):
+    gaps_deg, unshifted_deg, counts = _gaps(turbine, slots, level_deg)
+    witnesses = np.flatnonzero(counts >= max(_WITNESS_SHARE * len(slots), _GLIMPSE_SLOTS))
+    if not len(witnesses):
         return None
+    witnesses_deg, seen_deg = gaps_deg[witnesses], gaps_deg[counts >= _GLIMPSE_SLOTS]
     apart_deg = np.abs(signed(witnesses_deg[:, None] - witnesses_deg))
     # The gap that the other gaps are nearest to; for two, the smaller.
     middle = np.lexsort((np.abs(witnesses_deg), apart_deg.sum(axis=1).round(6)))[0]
     reach_deg = _SAME_SIDE * abs(witnesses_deg[middle])
-    accusers_deg = witnesses_deg[apart_deg[middle] <= reach_deg]
-    offset_deg, seen_deg = centre_deg(accusers_deg), gaps_deg[counts >= _GLIMPSE_SLOTS]
+    accusers = witnesses[apart_deg[middle] <= reach_deg]
+    offset_deg = centre_deg(gaps_deg[accusers])
     if abs(offset_deg) <= _TIMES_SCATTER * median(np.abs(signed(witnesses_deg - offset_deg))):
         return None
-    if _may_be_veer(turbine, slots, offset_deg, seen_deg):
+    # Neighbours whose own offsets have just gone seem to accuse everyone.
+    have_returned = (np.abs(unshifted_deg[accusers]) <= reach_deg).all()
+    if have_returned or _may_be_veer(turbine, slots, offset_deg, seen_deg):
         return None
 
-    majority = len(accusers_deg) - 1 - int((np.abs(seen_deg) <= reach_deg).sum())
+    majority = len(accusers) - 1 - int((np.abs(seen_deg) <= reach_deg).sum())
     if majority > len(gaps_deg) - len(seen_deg):
         return offset_deg
-    is_one_word = len(accusers_deg) < MIN_NEIGHBOURS
-    if majority < 0 or (is_one_word and abs(offset_deg) < 2 * _LEAST_JUMP_DEG):
+    if majority < 0 or (len(accusers) < MIN_NEIGHBOURS and abs(offset_deg) < 2 * _LEAST_JUMP_DEG):
         return None
     # It is a tie, or those who are away could make it one.
-    jumped = _has_jumped(turbine, int(slots[0]), offset_deg)
-    return offset_deg if (majority > 0 if jumped is None else jumped) else None
+    others = [turbine.neighbours[accuser] for accuser in accusers]
+    verdicts = {_has_jumped(turbine, other, level_deg, offset_deg) for other in others} - {None}
+    is_blamed = verdicts.pop() if len(verdicts) == 1 else majority > 0
+    return offset_deg if is_blamed else None
 
 
-def _gaps(turbine: TurbineView, slots: Integers, level_deg: float) -> tuple[Floats, Integers]:
-    """Its median distance from each neighbour, and the count of the slots that show it."""
+def _gaps(
+    turbine: TurbineView, slots: Integers, level_deg: float
+) -> tuple[Floats, Floats, Integers]:
+    """Its median gap to each neighbour, with and without that one's offset out, and their slots."""
     turbines = turbine.judge.turbines
     table = np.array(neighbours_of(turbine.record), np.int64)[:, None], turbine.cells[slots]
     # Measured from the consensus, so that an offset near half a turn stays in one piece.
@@ -70,9 +77,7 @@ def _gaps(turbine: TurbineView, slots: Integers, level_deg: float) -> tuple[Floa
     counts, rows = voted.sum(axis=1), np.arange(len(voted))
     middles_deg = ordered_deg[:, rows, (counts - 1) // 2] + ordered_deg[:, rows, counts // 2]
     gaps_deg, unshifted_deg = signed(middles_deg / 2 + around_deg - level_deg)
-    # A neighbour whose own offset has just gone would seem to accuse everyone.
-    has_returned = np.abs(unshifted_deg) < np.abs(gaps_deg) / 3
-    return np.where(has_returned, unshifted_deg, gaps_deg), counts
+    return gaps_deg, unshifted_deg, counts
 
 
 def _may_be_veer(
@@ -88,15 +93,19 @@ def _may_be_veer(
     return bool(is_between.any()) and median(turbine.speeds_mps[slots]) < STRONG_MPS
 
 
-def _has_jumped(turbine: TurbineView, onset: int, offset_deg: float) -> bool | None:
-    """Whether its own reading turned by the offset at the onset, or stayed. None if unclear."""
+def _has_jumped(
+    turbine: TurbineView, other: Record, level_deg: float, offset_deg: float
+) -> bool | None:
+    """Whether its own reading turned or stayed, when it parted from another's. None if unclear."""
     own_deg = turbine.directions_deg
-    near = np.abs(turbine.times_us - turbine.times_us[onset]) <= 3 * HOUR_US
-    known = np.flatnonzero(near & ~np.isnan(own_deg))
-    before, after = known[known < onset][-3:], known[known >= onset][:3]
+    gaps_deg = signed(own_deg - level_deg - turbine.votes_deg(other, np.arange(len(own_deg))))
+    shared = np.flatnonzero(~np.isnan(gaps_deg))
+    onset = shared[onset_of(gaps_deg[shared], offset_deg)]
+    near = shared[np.abs(turbine.times_us[shared] - turbine.times_us[onset]) <= 3 * HOUR_US]
+    before, after = near[near < onset][-3:], near[near >= onset][:3]
     if abs(offset_deg) < _LEAST_JUMP_DEG or not len(before):
         return None
-    turn_deg, margin_deg = centre_deg(own_deg[after]) - centre_deg(own_deg[before]), offset_deg / 3
-    if angles.distance(turn_deg, offset_deg) < abs(margin_deg):
+    turn_deg = centre_deg(own_deg[after]) - centre_deg(own_deg[before])
+    if angles.distance(turn_deg, offset_deg) < abs(offset_deg) / 3:
         return True
-    return False if angles.distance(turn_deg, 0.0) < abs(margin_deg) else None
+    return False if angles.distance(turn_deg, 0.0) < abs(offset_deg) / 3 else None

@@ -2,7 +2,7 @@
 
 Each window measures its own *wander*: the root mean square change of its median from one window to
 the next, in strong wind and in light. A fault changes the median once, and the weather does so all
-the time. A median is past its limit when it is several wanders, and several of its CMADs, from zero.
+the time. A median is past its limit when it is several wanders, and several CMADs, from zero.
 """
 
 import math
@@ -24,7 +24,7 @@ _WANDERS = (7.0, 5.0, 4.0, 2.5)
 # The limit in the window's own CMADs: a fault holds still, and a spell of odd weather does not.
 _CMADS = (4.0, 2.0, 1.3, 0.9)
 # The limit in wind from unknown sectors, in the baseline's `surprise_deg`.
-_SURPRISES = 2.0
+_SURPRISES = 3.5
 
 # Below this, the air is often stable and turbines idle. The two kinds of wind are measured apart.
 LIGHT_MPS = 5.5
@@ -96,7 +96,10 @@ def _push(site: Record, turbine: Record, scale: int, values: Table, value_deg: f
         _measure_wander(turbine, scale)
     if not (abs(median_deg) > limit_deg or is_return(turbine.shift_deg, median_deg, limit_deg)):
         return 0
-    return int(abs(median_deg) > _CMADS[scale] * window.summary(values)[1]) << scale
+    cmad_deg = window.summary(values)[1]
+    if turbine.erratic:
+        cmad_deg = max(cmad_deg, turbine.step_cmad_deg)
+    return int(abs(median_deg) > _CMADS[scale] * cmad_deg) << scale
 
 
 @compiled
