@@ -66,10 +66,10 @@ def test_a_turbine_with_an_open_offset_is_still_watched():
         ("T01", "offset", "firing"),
         ("T01", "stuck", "firing"),
         ("T01", "stuck", "resolved"),
-        ("T01", "offset", "firing"),
-        ("T01", "offset", "resolved"),
     ]
-    assert site.incidents() == output.alerts[:1]
+    sizes_deg = [one.evidence["offset_deg"] for one in output.alerts if one.kind == "offset"]
+    assert sizes_deg == pytest.approx([25, 85, 25], abs=4)
+    assert [one.incident for one in site.incidents()] == [output.alerts[0].incident]
 
 
 def test_accept_makes_the_offset_normal():

@@ -1,8 +1,8 @@
 """Whether a disagreement is this turbine's fault.
 
 It is compared with each neighbour alone, since a faulty neighbour also moves the consensus. The
-*accusers* agree on how far off it is, and its *allies* read as it does. The smaller side is blamed.
-With as many on each, the side whose own reading jumped is blamed, or nobody.
+*accusers* agree on how far off it is, and its *allies* read as it does. Where it has allies, the side
+whose own reading jumped is blamed. If that does not show, the smaller side is, and in a tie nobody.
 """
 
 import numpy as np
@@ -18,7 +18,8 @@ from monitor.engine.times import HOUR_SLOTS, HOUR_US
 
 # A neighbour may accuse if it ran for this share of the slots. To defend, a glimpse is enough.
 _WITNESS_SHARE, _GLIMPSE_SLOTS = 1 / 3, 4
-# Two gaps are on one side if they differ by less than this share of the offset.
+# Two gaps are on one side if they differ by less than this share of the offset, and of the
+# shortest window's limit.
 _SAME_SIDE = 0.45
 # Wakes and terrain scatter the neighbours too. A fault leaves them this much closer together.
 _TIMES_SCATTER = 4.0
@@ -38,7 +39,7 @@ def blamed_offset_deg(turbine: TurbineView, slots: Integers, level_deg: float) -
     apart_deg = np.abs(signed(witnesses_deg[:, None] - witnesses_deg))
     # The gap that the other gaps are nearest to; for two, the smaller.
     middle = np.lexsort((np.abs(witnesses_deg), apart_deg.sum(axis=1).round(6)))[0]
-    reach_deg = _SAME_SIDE * abs(witnesses_deg[middle])
+    reach_deg = _SAME_SIDE * np.fmin(abs(witnesses_deg[middle]), turbine.record["limits_deg"][0])
     accusers = witnesses[apart_deg[middle] <= reach_deg]
     offset_deg = centre_deg(gaps_deg[accusers])
     if abs(offset_deg) <= _TIMES_SCATTER * median(np.abs(signed(witnesses_deg - offset_deg))):
@@ -48,12 +49,13 @@ def blamed_offset_deg(turbine: TurbineView, slots: Integers, level_deg: float) -
     if have_returned or _may_be_veer(turbine, slots, offset_deg, seen_deg):
         return None
 
-    majority = len(accusers) - 1 - int((np.abs(seen_deg) <= reach_deg).sum())
-    if majority > len(gaps_deg) - len(seen_deg):
+    allies = int((np.abs(seen_deg) <= reach_deg).sum())
+    majority = len(accusers) - 1 - allies
+    if not allies and majority > len(gaps_deg) - len(seen_deg):
         return offset_deg
     if majority < 0 or (len(accusers) < MIN_NEIGHBOURS and abs(offset_deg) < 2 * _LEAST_JUMP_DEG):
         return None
-    # It is a tie, or those who are away could make it one.
+    # Those who are away could make it a tie, and even a majority can go off together.
     others = [turbine.neighbours[accuser] for accuser in accusers]
     verdicts = {_has_jumped(turbine, other, level_deg, offset_deg) for other in others} - {None}
     is_blamed = verdicts.pop() if len(verdicts) == 1 else majority > 0
@@ -106,6 +108,10 @@ def _has_jumped(
     if abs(offset_deg) < _LEAST_JUMP_DEG or not len(before):
         return None
     turn_deg = centre_deg(own_deg[after]) - centre_deg(own_deg[before])
-    if angles.distance(turn_deg, offset_deg) < abs(offset_deg) / 3:
+    parting_deg = centre_deg(gaps_deg[after]) - centre_deg(gaps_deg[before])
+    margin_deg = abs(offset_deg) / 3
+    if angles.distance(parting_deg, offset_deg) > margin_deg:
+        return None
+    if angles.distance(turn_deg, offset_deg) < margin_deg:
         return True
-    return False if angles.distance(turn_deg, 0.0) < abs(offset_deg) / 3 else None
+    return False if angles.distance(turn_deg, 0.0) < margin_deg else None

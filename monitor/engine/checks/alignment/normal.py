@@ -20,7 +20,9 @@ from monitor.engine.times import DAY_US, SLOT_US
 # A normal is little more than a first sight for this much judged time, and beyond doubt after this.
 _YOUNG_US, _PROVEN_US = 10 * DAY_US, 60 * DAY_US
 # A turbine that has made this many steps may have been at any of its levels when first seen.
-_RESTLESS_STEPS = 3
+# Another level takes over once it has been held this many times as long, and for this long in any
+# case. With twice as many steps, it need only be no longer young.
+_RESTLESS_STEPS, _CLAIM_US = 3, 30 * DAY_US
 _TIMES_AS_LONG = 1.2
 # Turbines whose north was set with care read within this of their middle.
 _NORTHED_DEG = 15.0
@@ -36,7 +38,8 @@ def was_wrong(turbine: TurbineView, steps: int) -> bool:
         return True
     # A first level is also a few degrees out if it was learned in one kind of weather.
     is_doubtful = steps >= _RESTLESS_STEPS or abs(shift_deg) < 2 * turbine.settings.min_offset_deg
-    is_usual = present_us > max(_TIMES_AS_LONG * normal_us, _YOUNG_US)
+    least_us = _YOUNG_US if steps >= 2 * _RESTLESS_STEPS else _CLAIM_US
+    is_usual = present_us > max(_TIMES_AS_LONG * normal_us, least_us)
     if not (is_doubtful and is_usual) or turbine.record["drifting"]:
         return False
     return not _joins_the_others(turbine, shift_deg, 0.0)

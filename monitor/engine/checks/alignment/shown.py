@@ -26,7 +26,8 @@ def warm_up(site: SiteView) -> Table:
 
 def is_suspect(site: SiteView) -> Table:
     turbines = site.turbines
-    return np.asarray((np.abs(turbines["medians_deg"]) > turbines["limits_deg"]).any(axis=1))
+    is_past = (np.abs(turbines["medians_deg"]) > turbines["limits_deg"]).any(axis=1)
+    return np.asarray(is_past & ~turbines["alone"])
 
 
 def offsets_deg(site: SiteView) -> Table:

@@ -20,7 +20,7 @@ _CAPACITIES = (*SLOTS[:2], *(slots // HOUR_SLOTS for slots in SLOTS[2:]))
 # A smaller step can wait for a longer window. None is under `detection.min_offset_deg`.
 LEAST_DEG = (30.0, 12.0, 6.0, 0.0)
 # The limit in wanders. Short windows are tested more often, and their tails are heavier.
-_WANDERS = (7.0, 5.0, 4.0, 2.5)
+_WANDERS = (7.0, 5.0, 4.0, 3.6)
 # The limit in the window's own CMADs: a fault holds still, and a spell of odd weather does not.
 _CMADS = (4.0, 2.0, 1.3, 0.9)
 # The limit in wind from unknown sectors, in the baseline's `surprise_deg`.
@@ -32,8 +32,13 @@ LIGHT_MPS = 5.5
 # comes and goes does not hide itself. In light wind the weather too has rare, large swings.
 _COUNTED_WANDERS = (3.0, 6.0)
 # Until it is measured, a wander is guessed: the first in degrees, and the others as a share of the
-# next shorter window's. Weather averages out, so what is measured beyond the last share is a fault.
-_FIRST_WANDER_DEG, _USUAL_SHARE, _MOST_SHARE = 5.0, 0.65, 0.85
+# next shorter window's.
+_FIRST_WANDER_DEG, _USUAL_SHARE = 5.0, 0.65
+# Quick weather averages out to this share of the shorter window's wander, and slow weather shows in
+# the usual departure of single slots. What is measured beyond both is a fault that comes and goes.
+_MOST_SHARE, _MOST_DEPARTURES = 0.85, 1.3
+# The usual departure is a running median, which moves by this share in each slot.
+_DEPARTURE_GAIN = 0.01
 # The guess weighs as much as this many changes. Each window remembers one to two months of them.
 _GUESS_WEIGHT, _MEMORY = 4.0, (400.0, 150.0, 60.0, 30.0)
 
@@ -56,6 +61,7 @@ FIELDS = (
     Field("wander_sums", "f8", shape=2 * SCALES),
     Field("wander_weights", "f8", shape=2 * SCALES),
     Field("wanders_deg", "f8", _FIRST_WANDER_DEG, 2 * SCALES),
+    Field("usual_departure_deg", "f8", _FIRST_WANDER_DEG),
 )
 
 
@@ -76,6 +82,9 @@ def push(site: Record, turbine: Record, departure_deg: float, strangeness: float
         gain = 1 / min((SLOTS[scale] + 1) / 2, turbine.window_slots)
         turbine.light_shares[scale] += gain * (light - turbine.light_shares[scale])
         turbine.strange_shares[scale] += gain * (strangeness - turbine.strange_shares[scale])
+    is_far = abs(departure_deg) > turbine.usual_departure_deg
+    if turbine.learning and not turbine.erratic and (is_far or turbine.usual_departure_deg > 0.1):
+        turbine.usual_departure_deg *= 1 + (_DEPARTURE_GAIN if is_far else -_DEPARTURE_GAIN)
     past = _push(site, turbine, 0, turbine.window_0[:], departure_deg)
     past |= _push(site, turbine, 1, turbine.window_1[:], departure_deg)
     if turbine.window_slots % HOUR_SLOTS == 0:
@@ -109,7 +118,7 @@ def _limit_deg(site: Record, turbine: Record, scale: int) -> float:
     weather = _WANDERS[scale] ** 2 * variance
     least = max(LEAST_DEG[scale], site.min_offset_deg) ** 2
     # Nothing comes after the longest window, so it must be sure that the least offset is reached.
-    squared = least + weather if scale == SCALES - 1 else max(least, weather)
+    squared = max(least + weather / 2 if scale == SCALES - 1 else least, weather)
     unknown_deg = _SURPRISES * turbine.surprise_deg * turbine.strange_shares[scale]
     return math.sqrt(squared + unknown_deg**2)
 
@@ -128,6 +137,7 @@ def _measure_wander(turbine: Record, scale: int) -> None:
     if math.isnan(change_deg) or turbine.erratic or not turbine.learning:
         return
     sums, weights, wanders_deg = turbine.wander_sums, turbine.wander_weights, turbine.wanders_deg
+    slow_deg = _MOST_DEPARTURES * turbine.usual_departure_deg
     for light in range(2):
         weight = turbine.light_shares[scale] if light else 1 - turbine.light_shares[scale]
         at, kept = 2 * scale + light, 1 - weight / _MEMORY[scale]
@@ -138,4 +148,5 @@ def _measure_wander(turbine: Record, scale: int) -> None:
         for at in range(light, 2 * SCALES, 2):
             variance = (sums[at] + _GUESS_WEIGHT * guess_deg**2) / (weights[at] + _GUESS_WEIGHT)
             wanders_deg[at] = min(math.sqrt(variance), most_deg)
-            guess_deg, most_deg = _USUAL_SHARE * wanders_deg[at], _MOST_SHARE * wanders_deg[at]
+            guess_deg = _USUAL_SHARE * wanders_deg[at]
+            most_deg = max(_MOST_SHARE * wanders_deg[at], slow_deg)
