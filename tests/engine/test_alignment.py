@@ -109,7 +109,7 @@ def test_half_of_a_large_farm_may_go_off_at_once_and_come_back():
         turn(farm, 35 + 3 * turbine, 10, 13, turbine)
     site, output = run(farm)
     assert {one.turbine for one in output.alerts} == {farm.turbines[one] for one in faulty}
-    assert site.open_incidents() == []
+    assert not any(status.incidents for status in site.status())
 
 
 def alerts_with_nacelles(farm, nacelles_deg):

@@ -1,8 +1,9 @@
 """Whether a disagreement is this turbine's fault.
 
 It is compared with each neighbour alone, since a faulty neighbour also moves the consensus. The
-*accusers* agree on how far off it is, and its *allies* read as it does. Where it has allies, the side
-whose own reading jumped is blamed. If that does not show, the smaller side is, and in a tie nobody.
+*accusers* agree on how far off it is, and its *allies* read as it does. Where it has allies, the
+side whose own reading jumped is blamed. If that does not show, the smaller side is, and in a tie
+nobody.
 """
 
 import numpy as np
