@@ -164,21 +164,9 @@ def _not_judged(replay: Replay, statuses: list[TurbineStatus]) -> list[str]:
         for judgement in Judgement
         if judgement is not Judgement.JUDGED and (number := int(replay.judgements[judgement]))
     ]
-    blind: dict[tuple[str, str], list[str]] = {}
-    for status in statuses:
-        if status.cannot_judge:
-            key = ", ".join(status.cannot_judge), _why_blind(status)
-            blind.setdefault(key, []).append(status.turbine)
-    for (kinds, why), names in blind.items():
+    for spot in fleet.Group(statuses).blind_spots:
+        names = spot.turbines
         who = ", ".join(names) if len(names) <= 3 else count(len(names), "turbine")
-        lines.append(f"{who}: cannot find {kinds} ({why})")
+        text = f"{who}: cannot find {', '.join(spot.kinds)}. {spot.why}"
+        lines += textwrap.wrap(text, _WIDTH - 2, subsequent_indent="  ")
     return lines
-
-
-def _why_blind(status: TurbineStatus) -> str:
-    if status.signal == "none":
-        return "a cup with no vane"
-    reasons = [] if status.signal == "direction" else [f"the signal is the {status.signal} angle"]
-    if "offset" in status.cannot_judge and status.signal != "vane":
-        reasons.append("too few neighbours to compare with")
-    return ", and ".join(reasons) or "the data lacks what that needs"

@@ -138,9 +138,7 @@ def loses_energy(incident: IncidentRecord) -> bool:
 
 def cost(incident: IncidentRecord) -> str:
     """A sentence on the energy that it costs, where that is known and the alert does not say."""
-    if "energy" in incident.summary:
-        return ""
-    if (percent := lost_percent(incident)) >= 1:
+    if (percent := lost_percent(incident)) >= 1 and "%" not in incident.summary:
         return f"About {percent:.0f}% of its energy is lost."
     return "No energy is lost." if incident.evidence.get("cause") == "encoder" else ""
 

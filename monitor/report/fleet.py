@@ -28,6 +28,17 @@ _WHY_NOT_JUDGED = {
     "NO_REFERENCE": "no neighbours to compare with",
     "OUT_OF_STEP": "out of step with the site, so checked only as ten-minute means",
 }
+_SIGNAL_LIMITS = {
+    "nacelle": "A nacelle position moves too slowly to show the faults of a vane.",
+    "vane": "A vane angle is relative to the nacelle, so it cannot be compared with the neighbours.",
+    "none": "A cup with no vane gives only a speed.",
+}
+# What a user could supply. A kind that is not here is named without a reason.
+_NEEDS = {
+    "offset": "It takes three sensors in the same wind to tell which one is off.",
+    "yaw_error": "A yaw error shows only in the vane angle, while the turbine produces.",
+    "clock": "A wrong clock shows only against neighbours.",
+}
 _MOST_NORTH_NOTES = 3
 
 
@@ -35,8 +46,15 @@ class BlindSpot(NamedTuple):
     """Faults that cannot be found on some of the turbines that send one signal."""
 
     signal: str
-    turbines: int
-    kinds: list[str]
+    kinds: tuple[str, ...]
+    turbines: list[str]
+
+    @property
+    def why(self) -> str:
+        if self.signal in ("vane", "none"):
+            return _SIGNAL_LIMITS[self.signal]
+        reasons = [_SIGNAL_LIMITS.get(self.signal), *map(_NEEDS.get, self.kinds)]
+        return " ".join(filter(None, reasons))
 
 
 class NorthNote(NamedTuple):
@@ -74,14 +92,12 @@ class Group:
 
     @cached_property
     def blind_spots(self) -> list[BlindSpot]:
-        lists: dict[str, list[Sequence[str]]] = {}
+        alike: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         for status in self.statuses:
             if status.cannot_judge:
-                lists.setdefault(status.signal, []).append(status.cannot_judge)
-        return [
-            BlindSpot(signal, len(each), list(dict.fromkeys(k for kinds in each for k in kinds)))
-            for signal, each in lists.items()
-        ]
+                key = status.signal, tuple(status.cannot_judge)
+                alike.setdefault(key, []).append(status.turbine)
+        return [BlindSpot(*key, turbines) for key, turbines in alike.items()]
 
     @cached_property
     def north_notes(self) -> list[NorthNote]:

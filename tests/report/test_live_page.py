@@ -248,3 +248,10 @@ def test_a_cup_with_no_vane_has_a_card_without_charts():
     html = page([status("Spd40m", signal="none", cannot_judge=["offset", "stuck"])])
     assert (charted(html), "<figure" in html) == (["Spd40m"], False)
     assert "Cannot judge offset or stuck. A cup with no vane gives only a speed." in text(html)
+
+
+def test_one_turbines_blind_spot_is_not_claimed_for_the_rest():
+    statuses = [status(f"T{number}", cannot_judge=["yaw_error"]) for number in range(5)]
+    seen = text(page([*statuses, status("far", cannot_judge=["offset", "yaw_error"])]))
+    assert "Cannot judge yaw error on 5 of 6 turbines. A yaw error shows only" in seen
+    assert "Cannot judge offset or yaw error on far. It takes three sensors" in seen
