@@ -30,7 +30,7 @@ _WHY_NOT_JUDGED = {
 }
 _SIGNAL_LIMITS = {
     "nacelle": "A nacelle position moves too slowly to show the faults of a vane.",
-    "vane": "A vane angle is relative to the nacelle, so it cannot be compared with the neighbours.",
+    "vane": "A vane angle is relative to the nacelle, so it cannot be compared with neighbours.",
     "none": "A cup with no vane gives only a speed.",
 }
 # What a user could supply. A kind that is not here is named without a reason.
