@@ -5,6 +5,7 @@ of the wrong width still has its middle in the right place.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,22 @@ _MOST_SOURCES = 24
 _LARGEST_ROTOR_M = 300.0
 # A turbine is compared with a group of this many, itself included, which share its weather.
 GROUP = 7
+
+
+class Pattern(NamedTuple):
+    """What the fit needs of the dips."""
+
+    # [turbine, true direction], each less the mean of its group.
+    contrasts: Array
+    # [k, true direction]: the sum over the turbines of that, times the same 2k directions further
+    # on. With these, a fit takes about as long for a large site as for a small one.
+    products: Array
+
+    @classmethod
+    def of(cls, contrasts: Array) -> "Pattern":
+        count = len(ANGLES_DEG)
+        first = np.arange(count)
+        return cls(contrasts, (contrasts.T @ contrasts)[first, (first + first[::2, None]) % count])
 
 
 class WakeModel:
@@ -56,12 +73,9 @@ class WakeModel:
             squares += depth[:, None] ** 2 * np.exp(-(off**2))
         self.dips: Array = -np.sqrt(squares)
 
-        # A few patterns over the turbines carry nearly all of it, however large the site is. The
-        # fit works on those: contrast(dips) is about patterns @ shapes.
-        patterns, sizes, shapes = np.linalg.svd(self.contrast(self.dips), full_matrices=False)
-        kept = max(1, int((sizes > 0.02 * sizes[0]).sum()))
-        self.patterns: Array = patterns[:, :kept]
-        self.shapes: Array = sizes[:kept, None] * shapes[:kept]
+        contrasts = self.contrast(self.dips)
+        self.plain = Pattern.of(contrasts)
+        self.mirrored = Pattern.of(contrasts[:, -np.arange(len(ANGLES_DEG))])
 
     def contrast(self, table: Array) -> Array:
         """Each turbine's row, less the mean of its group."""

@@ -25,7 +25,7 @@ from monitor.engine.checks.north.estimate import (
     peak,
     signed,
 )
-from monitor.engine.checks.north.wake_model import GROUP, WakeModel
+from monitor.engine.checks.north.wake_model import GROUP, Pattern, WakeModel
 
 BINS = 72
 BIN_DEG = 360 / BINS
@@ -41,9 +41,12 @@ LEAST_TURBINES = 3
 # The shape of the noise in a bin's log ratio. Its size is measured in each fit.
 _SAMPLE_NOISE, _BIN_NOISE = 0.2, 0.02
 _APART_DEG = signed(CENTRES_DEG[:, None] - CENTRES_DEG)
-_TERRAIN = sum(
-    size**2 * np.exp(-0.5 * (_APART_DEG / width_deg) ** 2)
-    for size, width_deg in ((0.03, 7.0), (0.08, 25.0), (0.2, math.inf))
+_TERRAIN: Array = np.sum(
+    [
+        size**2 * np.exp(-0.5 * (_APART_DEG / width_deg) ** 2)
+        for size, width_deg in ((0.03, 7.0), (0.08, 25.0), (0.2, math.inf))
+    ],
+    axis=0,
 )
 # The real dips' depth over the model's: what is expected, and the least that is believed.
 _DEPTH, _DEPTH_SPREAD, _LEAST_DEPTH = 0.8, 0.35, 0.45
@@ -55,16 +58,17 @@ _LEAST_SCORE = 50.0
 _RIVAL_DEG, _RIVAL_SHARE = 15.0, 0.6
 # The lead in score that the layout needs over a mistaken one.
 _LAYOUT_LEAD = 15.0
-# With this many samples a bin in half of the circle, more wind is unlikely to help.
+_SAME_DEG, _TWIN_LIKENESS = 5.0, 0.9
+# With this many samples a bin in a third of the circle, more wind is unlikely to help.
 _PLENTY = 20
 # Wakes drift sideways by a few degrees, and a vane behind a rotor is not exact. No data cures that.
 _FLOOR_DEG = 3.0
 # Real errors are about 2.5 standard errors, since one day's weather fills several bins.
 _STANDARD_ERRORS = 5.0
 
-# For each trial error and bin, the true direction as an index into ANGLES_DEG.
-_TRUE = (2 * np.arange(BINS) + 1 - np.arange(len(ANGLES_DEG))[:, None]) % len(ANGLES_DEG)
-_MIRRORED = -np.arange(len(ANGLES_DEG))
+# [bin, error]: the true direction, as an index into ANGLES_DEG, which has two to a bin.
+_TRUE = (2 * np.arange(BINS)[:, None] + 1 - np.arange(len(ANGLES_DEG))) % len(ANGLES_DEG)
+_FURTHER = (np.arange(BINS)[:, None] + np.arange(BINS)) % BINS
 
 TOO_LITTLE = "There has been too little wind from one turbine to another to show the wakes."
 _NO_DIPS = (
@@ -113,36 +117,33 @@ class WakeFit:
         self.depth = self._share = 0.0
         if len(seen) < _LEAST_BINS:
             return
-        noise = np.diag(_SAMPLE_NOISE**2 / counts[seen] + _BIN_NOISE**2)
-        self._whiten = np.linalg.inv(np.linalg.cholesky(noise + _TERRAIN[seen][:, seen])).T
+        noise = np.diag(_SAMPLE_NOISE**2 / counts[seen] + _BIN_NOISE**2) + _TERRAIN[seen][:, seen]
+        weights = np.zeros((BINS, BINS))
+        weights[seen[:, None], seen] = np.linalg.inv(noise)
+        # [bin, k]: the weight that joins a bin to the one k further on.
+        self._weights = np.take_along_axis(weights, _FURTHER, axis=1)
         # A turbine that missed a bin is taken to be at its own mean there.
         means = sums.log_ratios.sum(axis=1) / sums.counts.sum(axis=1).clip(1)
-        prior = 0.1 * counts[seen]
-        ratios = (sums.log_ratios[:, seen] + prior * means[:, None]) / (
-            sums.counts[:, seen] + prior
-        )
-        self._observed = model.contrast(ratios) @ self._whiten
-        self._turned = self._turn(model.shapes)
-        matches, sizes = self._match(self._turned)
+        prior = 0.1 * counts.clip(1)
+        ratios = model.contrast((sums.log_ratios + prior * means[:, None]) / (sums.counts + prior))
+        self._weighted = ratios @ weights
+        matches, self._sizes = self._match(model.plain), self._size(model.plain)
 
-        total = float((self._observed**2).sum())
-        explained = float((matches.clip(0) ** 2 / sizes).max())
+        total = float((self._weighted * ratios).sum())
+        explained = float((matches.clip(0) ** 2 / self._sizes).max())
         self._share = explained / max(total, 1e-9)
         # The floor keeps data without noise from making every small difference decisive.
         self._noise = max((total - explained) / ((len(ratios) - 1) * len(seen)), 0.1)
-        self.curve, depths = self._score(matches, sizes)
+        self.curve, depths = self._score(matches, self._sizes)
         self.depth = float(depths[self.curve.argmax()])
 
-    def _turn(self, shapes: Array) -> Array:
-        """[error, shape, bin], whitened."""
-        table = shapes.T[_TRUE[:, self._seen]].transpose(0, 2, 1)
-        turned: Array = (table.reshape(-1, len(self._seen)) @ self._whiten).reshape(table.shape)
-        return turned
+    def _match(self, pattern: Pattern) -> Array:
+        """For each error, the weighted product of the turned dips and the observed ratios."""
+        return _by_error(self._weighted.T @ pattern.contrasts)
 
-    def _match(self, turned: Array) -> tuple[Array, Array]:
-        flat = turned.reshape(len(turned), -1)
-        observed = self._model.patterns.T @ self._observed
-        return flat @ observed.ravel(), np.einsum("ij,ij->i", flat, flat) + 1e-9
+    def _size(self, pattern: Pattern) -> Array:
+        """The same of the turned dips and themselves."""
+        return _by_error(self._weights @ pattern.products) + 1e-9
 
     def _score(self, matches: Array, sizes: Array) -> tuple[Array, Array]:
         pull = self._noise / _DEPTH_SPREAD**2
@@ -160,7 +161,7 @@ class WakeFit:
         mistaken_score, mistake, is_twin = self._best_mistake()
         if mistaken_score > score + _LEAST_SCORE:
             return Estimate(reason=_MISTAKEN.format(mistake))
-        plenty = (self._counts >= _PLENTY).mean() >= 0.5
+        plenty = (self._counts >= _PLENTY).mean() >= 1 / 3
         if score < _LEAST_SCORE or (self.depth < _LEAST_DEPTH and self._share < _CLEAN_SHARE):
             return Estimate(reason=_NO_DIPS if plenty else TOO_LITTLE)
         rivals = self.curve[np.abs(signed(ANGLES_DEG - error_deg)) > _RIVAL_DEG]
@@ -178,38 +179,54 @@ class WakeFit:
         Also what the mistake is, and whether it makes the same dips as the layout does, as the
         mirror image of a straight row does. No wind can tell such twins apart.
         """
-        model = self._model
-        orders = _orders(len(model.dips))
-        best = (-math.inf, False, 0, 0)
-        for mirrored in (False, True):
-            turned = self._turn(model.shapes[:, _MIRRORED]) if mirrored else self._turned
-            matches, sizes = self._match(turned)
-            if len(orders) > 1:
-                # [error, place, turbine]: the match if that turbine stood in that place.
-                pairs = model.patterns @ (turned @ self._observed.T)
-                matches = pairs[:, orders, np.arange(orders.shape[1])].sum(axis=2)
-            scores = self._score(matches.reshape(len(sizes), -1), sizes[:, None])[0]
-            if not mirrored:
+        plain, mirrored = self._model.plain, self._model.mirrored
+        orders, best = _orders(len(plain.contrasts)), (-math.inf, False, 0, 0)
+        for pattern in (plain, mirrored) if len(orders) > 1 else (mirrored,):
+            matches = self._match_orders(pattern) if len(orders) > 1 else self._match(pattern)[None]
+            if pattern is plain:
                 # Only a mistake that would change the answer matters.
-                scores[np.abs(signed(ANGLES_DEG - peak(self.curve)[0])) <= 5] = -math.inf
-                scores[:, 0] = -math.inf
-            angle, order = divmod(int(scores.argmax()), len(orders))
-            best = max(best, (float(scores[angle, order]), mirrored, angle, order))
-        score, mirrored, angle, order = best
-        dips = model.contrast(model.dips)
-        dips -= dips.mean(axis=1, keepdims=True)
-        other = (dips[:, _MIRRORED] if mirrored else dips)[orders[order]]
+                is_near = np.abs(signed(ANGLES_DEG - peak(self.curve)[0])) <= _SAME_DEG
+                matches[0] = matches[:, is_near] = 0.0
+            sizes = self._sizes if pattern is plain else self._size(pattern)
+            scores = self._score(matches.max(axis=0), sizes)[0]
+            angle = int(scores.argmax())
+            order = int(matches[:, angle].argmax())
+            best = max(best, (float(scores[angle]), pattern is mirrored, angle, order))
+        score, is_mirrored, angle, order = best
+        dips = plain.contrasts - plain.contrasts.mean(axis=1, keepdims=True)
+        other = (mirrored if is_mirrored else plain).contrasts[orders[order]]
         likeness = (np.roll(other, angle - self.curve.argmax(), axis=1) * dips).sum()
-        mistake = "mirrored" if mirrored and not order else "under other names"
-        return score, mistake, bool(likeness > 0.9 * (dips**2).sum())
+        mistake = "mirrored" if is_mirrored and not order else "under other names"
+        return score, mistake, bool(likeness > _TWIN_LIKENESS * (dips**2).sum())
+
+    def _match_orders(self, pattern: Pattern) -> Array:
+        """[order, error]."""
+        turbines = len(pattern.contrasts)
+        # [place, turbine, error]: the match if that turbine stood in that place.
+        pairs = self._weighted @ pattern.contrasts[:, _TRUE]
+        matches: Array = _choices(turbines) @ pairs.reshape(turbines**2, -1)
+        return matches
 
 
-@functools.cache
+def _by_error(table: Array) -> Array:
+    """For each error, the sum over the bins of a table [bin, true direction]."""
+    sums: Array = np.take_along_axis(table, _TRUE, axis=1).sum(axis=0)
+    return sums
+
+
+@functools.lru_cache(maxsize=32)
 def _orders(turbines: int) -> Array:
     """The right order first. A larger site has too many, and needs none: mixed up, nothing fits."""
     if turbines >= GROUP:
         return np.arange(turbines)[None]
     return np.array(list(itertools.permutations(range(turbines))))
+
+
+@functools.cache
+def _choices(turbines: int) -> Array:
+    """[order, place and turbine]: 1 where the order puts that turbine in that place."""
+    table: Array = np.eye(turbines)[_orders(turbines)].transpose(0, 2, 1)
+    return table.reshape(len(table), -1)
 
 
 def fit_wakes(model: WakeModel, sums: WakeSums) -> Estimate:
