@@ -3,6 +3,7 @@ import math
 import duckdb
 import pytest
 
+from monitor.engine.inputs import INPUTS
 from monitor.engine.samples import Signal
 from monitor.errors import UserError
 from monitor.ingest.files import cells as cell_loading
@@ -226,3 +227,11 @@ def test_a_table_too_wide_to_load_at_once(read, monkeypatch):
     monkeypatch.setattr(cell_loading, "_COLUMNS_AT_ONCE", 4)
     result = one_row(read, "A_ws,A_wd,B_ws,B_wd,C_ws,C_wd", "1,10,2,20,3,30")
     assert values(result) == [("A", 1, 10), ("B", 2, 20), ("C", 3, 30)]
+
+
+def test_every_input_is_read_under_its_own_name_and_under_its_flag(read):
+    numbers = [str(n + 1) for n in range(len(INPUTS))]
+    flags = {f"{one.key}_column": f"c{n}" for one, n in zip(INPUTS, numbers, strict=True)}
+    for names, settings in ([one.name for one in INPUTS], {}), (flags.values(), flags):
+        [row] = one_row(read, ",".join(names), ",".join(numbers), **settings).rows
+        assert [f"{row[one.field]:g}" for one in INPUTS] == numbers

@@ -69,4 +69,4 @@ def _heights(labelled: dict[str, ByRole]) -> dict[str, float]:
     cups = {number for label, number in numbers.items() if labelled[label]["speed"]}
     if max(cups, default=0) < _LOWEST_MAST_M or any(number + 1 in cups for number in cups):
         numbers = {}
-    return numbers | {label: m for label in labelled if (m := height_in(label)) is not None}
+    return numbers | {label: own for label in labelled if (own := height_in(label)) is not None}

@@ -22,6 +22,9 @@ MAX_NAME_LENGTH = 200
 _TABLE = tomllib.loads(Path(__file__).with_name("column_names.toml").read_text("utf-8"))
 _WORDS = {kind: re.compile("|".join(each)) for kind, each in _TABLE.pop("words").items()}
 _SECOND_CHOICES = _TABLE.pop("second_choices")
+# An input needs no entry in the table to be known by its own name.
+for _one in INPUTS:
+    _TABLE["inputs"].setdefault(_one.key, {"usual": [_one.name.replace("_", "")]})
 _NAMES = {
     section: [
         (role, rank, re.compile("|".join(ranks[word])))
