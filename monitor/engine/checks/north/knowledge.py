@@ -2,12 +2,12 @@
 
 import math
 
-import numpy as np
 from msgspec import Struct
 
 from monitor.engine.checks.north.estimate import Array, Estimate, combine
 from monitor.engine.checks.north.gather import FRAMED_SLOTS, LONE_SLOTS
 from monitor.engine.judge.views import SiteView
+from monitor.engine.neighbours.frame import mean_level_deg
 from monitor.engine.neighbours.reference import MIN_NEIGHBOURS
 from monitor.engine.samples import Signal, Table
 
@@ -60,15 +60,8 @@ def frame_error(site: SiteView) -> Estimate:
 
 
 def are_framed(turbines: Table) -> Array:
-    framed: Array = turbines["compared_slots"] >= FRAMED_SLOTS
+    framed: Array = (turbines["compared_slots"] >= FRAMED_SLOTS) & ~turbines["foreign"]
     return framed & (turbines["north_lone_slots"] < LONE_SLOTS)
-
-
-def _mean_levels_deg(turbines: Table, indices: list[int]) -> Array:
-    slots = turbines["sector_slots"][indices, :24]
-    total_deg = (turbines["sector_deg"][indices, :24] * slots).sum(axis=1)
-    levels_deg: Array = turbines["level_deg"][indices, 0]
-    return levels_deg + total_deg / np.maximum(slots.sum(axis=1), 1.0)
 
 
 def errors(site: SiteView, indices: list[int] | None = None) -> list[Estimate]:
@@ -77,7 +70,7 @@ def errors(site: SiteView, indices: list[int] | None = None) -> list[Estimate]:
     if not is_sought(site):
         return [Estimate(reason=NO_SOURCE)] * len(indices)
     turbines, frame, lone = site.turbines, frame_error(site), notes(site).lone
-    offsets_deg = _mean_levels_deg(turbines, indices) + turbines["shift_deg"][indices]
+    offsets_deg = (mean_level_deg(turbines) + turbines["shift_deg"])[indices]
     framed, result = are_framed(turbines), []
     for index, offset_deg in zip(indices, offsets_deg.tolist(), strict=True):
         name, turbine = site.names[index], turbines[index]
