@@ -22,8 +22,6 @@ _WAIT_PERIODS = 120
 # A pause on the wall clock that ends an upload, and how much faster than the wind one is at least.
 _UPLOAD_PAUSE_US = 2 * SECOND_US
 _UPLOAD_SPEED = 20
-# A shorter burst may be a queue that has drained, so it counts only after a pause as long.
-_SURE_UPLOAD_US = 20 * MINUTE_US
 
 
 slot_of = compiled(slot_at)
@@ -139,7 +137,9 @@ def _note_upload(site: Record, advance_us: int, now_us: int) -> None:
 def upload_rhythm_us(site: Record, period_us: int) -> int:
     """How long the whole site may be quiet between two uploads."""
     span_us = int(site["upload_us"]) - period_us
-    if span_us < _SURE_UPLOAD_US:
+    # Averages often come in batches. A burst of fast data is more likely a queue that has drained,
+    # unless a pause as long went before it.
+    if period_us < MINUTE_US:
         span_us = min(span_us, int(site["upload_gap_us"]))
     return max(min(span_us, DAY_US) * 5 // 4, 0)
 
