@@ -70,7 +70,7 @@ def _listed(counts: Counter) -> str:
 
 
 def averaging_table(table: Table, first_seed: int) -> None:
-    """Each direction becomes the plain mean of 60 draws with σ = 8°, in three cuts of five months."""
+    """Each direction becomes the plain mean of 60 draws with σ = 8°, in three cuts."""
     table.head("A plain mean across north, for five months", ["vanewatch"])
     healthy, random, rows = healthy_grid(), np.random.default_rng(first_seed), 150 * 144
     for first in range(0, 3 * rows, rows):
@@ -90,7 +90,7 @@ def mast_table(table: Table, folder: Path) -> None:
     table.head("BrightWind's mast", ["vanewatch"])
     block = read(folder / "demo_data.csv")
     alerts, times_us = alerts_of(block), block.rows["time_us"]
-    with open(folder / "demo_cleaning_file.csv", encoding="utf-8-sig") as file:
+    with (folder / "demo_cleaning_file.csv").open(encoding="utf-8-sig") as file:
         labels = [
             (row["Sensor"], us(f"{row['Start']}Z"), us(f"{row['Stop']}Z"), row["Reason"])
             for row in csv.DictReader(file)
@@ -111,7 +111,9 @@ def mast_table(table: Table, folder: Path) -> None:
     for sensor, start_us, _, reason in labels:
         if reason == "Invalid":
             named = [a for a in alerts if a.kind in ("stuck", "anemometer") and sensor in a.summary]
-            hours = min((us(a.time) - start_us for a in named if us(a.time) >= start_us), default=np.inf)
+            hours = min(
+                (us(a.time) - start_us for a in named if us(a.time) >= start_us), default=np.inf
+            )
             hours *= 24 / DAY_US
             table.row(f"Dead {sensor} is named", "48 h", [f"{hours:.1f} h"], bool(hours <= 48))
 

@@ -183,7 +183,9 @@ def run_trial(fault: Fault, seed: int) -> Outcome:
         anyway = {(alert.turbine, alert.kind) for alert in alerts_after_onset(clean)}
         fired = [alert for alert in fired if (alert.turbine, alert.kind) not in anyway]
     own = [alert for alert in alerts if alert.turbine in (f"T{column}", None)]
-    in_time = [a for a in own if a.kind in fault.kinds and us(a.time) <= operating_us[6 * fault.hours - 1]]
+    in_time = [
+        a for a in own if a.kind in fault.kinds and us(a.time) <= operating_us[6 * fault.hours - 1]
+    ]
     causes = [alert.evidence.get("cause") for alert in in_time]
     if fault.cause:
         in_time = in_time[causes.index(fault.cause) :] if causes[-1:] == [fault.cause] else []

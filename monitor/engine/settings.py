@@ -18,6 +18,10 @@ class DetectionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     layout: str | None = None
     # A turbine that reads further than this from true north gets an incident.
     north_tolerance_deg: Annotated[float, Meta(ge=1, le=180)] = 10.0
+    # A vane angle up to this is deliberate wake steering, and no yaw error. It holds for the
+    # turbines that are named, or for all if none is.
+    wake_steering_deg: Annotated[float, Meta(ge=0, le=60)] = 0.0
+    wake_steering_turbines: tuple[str, ...] = ()
     # The longest that a site waits for one turbine's data before it goes on without it.
     # What comes later is still judged.
     max_wait_s: Annotated[float, Meta(ge=0, le=86_400)] = 3600.0

@@ -143,11 +143,10 @@ class Judge:
         changed = {draft.alert.turbine for draft in self.incidents.drafts[drafted:]}
         if not changed:
             return
-        site_kinds = self.incidents.kinds_of(None)
         for index, name in enumerate(self.names):
             if name in changed or None in changed:
                 turbine, kinds = TurbineView(self, index), self.incidents.kinds_of(name)
-                turbine.record["spoiled"] = any(one.spoils_direction for one in kinds + site_kinds)
+                turbine.record["spoiled"] = any(one.spoils_direction for one in kinds)
                 for check in CHECKS:
                     if check.follow_up:
                         check.follow_up(turbine)

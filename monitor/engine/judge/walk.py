@@ -23,17 +23,17 @@ _Hook = Callable[[Record, Table, int], Any]
 
 
 def _in_turn(hooks: Sequence[_Hook]) -> _Hook:
-    """One compiled function that calls all the hooks, and returns a bit for each true answer."""
-    if len(hooks) == 1:
-        (hook,) = hooks
-        return compiled(lambda site, turbines, index: 1 if hook(site, turbines, index) else 0)
-    half = len(hooks) // 2
-    first, rest = _in_turn(hooks[:half]), _in_turn(hooks[half:])
-    return compiled(
-        lambda site, turbines, index: (
-            first(site, turbines, index) | rest(site, turbines, index) << half
-        )
+    """One compiled function that calls all the hooks, and returns a bit for each true answer.
+
+    It is written out flat, since each level of nesting would have all the hooks optimised again.
+    """
+    names = {f"hook{at}": hook for at, hook in enumerate(hooks)}
+    bits = (f"({1 << at} if {name}(site, turbines, index) else 0)" for at, name in enumerate(names))
+    source = f"lambda site, turbines, index: {' | '.join(bits)}"
+    together: _Hook = compiled(
+        eval(compile(source, __file__, "eval"), {"__name__": __name__, **names})
     )
+    return together
 
 
 _prepare_all = _in_turn([check.prepare for check in CHECKS if check.prepare])

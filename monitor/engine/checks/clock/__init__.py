@@ -1,0 +1,166 @@
+"""A turbine whose times are shifted against its neighbours'.
+
+Each rise and fall of the wind reaches a site's turbines within minutes. When a turbine's stop
+matching its peers', and match them well at another lag, twice running, that lag is its shift.
+"""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from monitor.circular.core.jit import compiled
+from monitor.engine.checks import pace
+from monitor.engine.checks.check import Check, Finding, Kind, Verdict
+from monitor.engine.checks.clock import lookalike, trace
+from monitor.engine.judge.views import SiteView, TurbineView
+from monitor.engine.results import Evidence
+from monitor.engine.samples import Table
+from monitor.engine.state.fields import Field, Record
+from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS, SECOND_US, SLOT_US
+
+KEY = "clock"
+
+# Wind takes up to 20 minutes from one neighbour to the next. A wrong date is a shift of 24 hours.
+_LEAST_SLOTS, _MOST_SLOTS = 3, 25 * HOUR_SLOTS
+_WINDOW_SLOTS = 16 * HOUR_SLOTS
+# Healthy neighbours misfit by about 0.3, and unrelated wind by 0.7. The best of 300 unrelated lags
+# reaches 0.45 in one search of a hundred, and is then no longer the best a few hours later.
+_LOST_MISFIT, _FOUND_MISFIT, _GAIN = 0.55, 0.47, 0.17
+# A turbine that never fits its peers is searched ever more rarely.
+_SEARCH_SLOTS, _RAREST_SEARCH_SLOTS = 3 * HOUR_SLOTS, 7 * DAY_SLOTS
+_EAGER_SEARCHES = 16
+
+_SYMPTOMS = ("offset", "drift", "speed_bias")
+# A new offset waits while the log odds of a clock are above the first number. Once it has stood
+# for as long as a large offset may take to be told, it takes the second to hold it back.
+_HOLD_ODDS, _LATE_HOLD_ODDS, _LATE_SLOTS = -2.5, -1.0, 10
+_LONGEST_HOLD_SLOTS = 36 * HOUR_SLOTS
+
+
+@compiled
+def _observe(site: Record, turbines: Table, index: int) -> bool:
+    turbine = turbines[index]
+    if not (turbine.heard and trace.follow(site, turbine)):
+        return False
+    lost = turbine.recent_misfit[0] > _LOST_MISFIT * turbine.recent_misfit[1]
+    if turbine.recent_misfit[0] < _FOUND_MISFIT * turbine.recent_misfit[1]:
+        turbine.clock_searches = 0
+    turbine.out_of_time = lost
+    wanted = lost or turbine.clock_guess or turbine.mistimed or turbine.clock_pace[pace.TOLD]
+    return bool(wanted and turbine.traced_slots >= turbine.clock_search_at)
+
+
+def _search(record: Record) -> int | None:
+    """The lag in slots, which is 0 for a right clock, or None if no lag fits."""
+    speeds = trace.rows(record)[: trace.DIRECTION]
+    changes = speeds[:, HOUR_SLOTS:] - speeds[:, :-HOUR_SLOTS]
+    # Newest first, so that a window's place is its lag.
+    own, peers = sliding_window_view(changes, _WINDOW_SLOTS, axis=1)[:, ::-1][:, : _MOST_SLOTS + 1]
+    least = max(_WINDOW_SLOTS // (2 * max(int(record["span_slots"]), 1)), 12)
+    late, early = trace.misfit(own[0], peers, least), trace.misfit(own, peers[0], least)
+    misfits = np.nan_to_num(np.concatenate([early[:0:-1], late]), nan=1.0)
+    best = int(np.argmin(misfits))
+    lag, unshifted = best - _MOST_SLOTS, float(late[0])
+    if misfits[best] > _FOUND_MISFIT:
+        return None
+    if abs(lag) < _LEAST_SLOTS:
+        return 0
+    return lag if unshifted >= max(_LOST_MISFIT, misfits[best] + _GAIN) else None
+
+
+def _review(_site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
+    for turbine in due:
+        record = turbine.record
+        lag, guess = _search(record), int(record["clock_guess"])
+        if lag and guess and abs(lag - guess) <= 1:
+            if abs(lag - record["clock_shift"]) > 1:
+                record["clock_shift"], record["clock_since_us"] = lag, _onset_us(record, lag)
+        elif lag == 0:
+            record["clock_shift"] = 0
+        shift, slots = int(record["clock_shift"]), int(record["traced_slots"])
+        record["mistimed"] = shift != 0
+        record["clock_guess"] = lag if lag and abs(lag - shift) > 1 else 0
+        record["clock_searches"] += 1
+        longest = _RAREST_SEARCH_SLOTS if lag is None and not shift else 2 * _SEARCH_SLOTS
+        eager = record["clock_guess"] or record["clock_searches"] <= _EAGER_SEARCHES
+        rare = min(int(record["clock_searches"]) * _SEARCH_SLOTS, longest)
+        record["clock_search_at"] = slots + (_SEARCH_SLOTS if eager else rare)
+        if shift:
+            evidence: Evidence = {"shift_s": shift * SLOT_US // SECOND_US}
+            onset_us = int(record["clock_since_us"])
+            yield turbine.finding(KEY, Verdict.BAD, "clock", onset_us, evidence, slots=slots)
+        else:
+            yield turbine.finding(KEY, Verdict.GOOD, "clock", slots=slots)
+
+
+def _onset_us(record: Record, lag: int) -> int:
+    """The time from which the shift explains the turbine's speeds better than none."""
+    own, peers = trace.rows(record)[: trace.DIRECTION]
+    cells = np.arange(max(lag, 0), trace.SLOTS + min(lag, 0))
+    gains = np.abs(own[cells] - peers[cells]) - np.abs(own[cells] - peers[cells - lag])
+    first = cells[np.argmax(np.nancumsum(gains[::-1])[::-1] - 9 * np.isnan(gains))]
+    return (int(record["traced_slot"]) + 1 - trace.SLOTS + int(first)) * SLOT_US
+
+
+def _amend(turbine: TurbineView, finding: Finding) -> Finding:
+    fires = finding.verdict is Verdict.BAD and turbine.incident(finding.key) is None
+    if not (fires and finding.kind in _SYMPTOMS):
+        return finding
+    record = turbine.record
+    slots = int(record["traced_slot"]) - round(finding.onset_us / SLOT_US) + 1
+    held = bool(record["clock_guess"])
+    if not held and slots < _LONGEST_HOLD_SLOTS:
+        limit = _HOLD_ODDS if slots < _LATE_SLOTS else _LATE_HOLD_ODDS
+        held = lookalike.log_odds(record, slots) > limit
+    return dataclasses.replace(finding, verdict=Verdict.SUSPECT) if held else finding
+
+
+def _follow_up(turbine: TurbineView) -> None:
+    turbine.record["clock_pace"][pace.TOLD] = turbine.incident(KEY) is not None
+
+
+def _describe(finding: Finding) -> str:
+    shift_s = int(finding.evidence["shift_s"])
+    hours, minutes = divmod(abs(shift_s) // 60, 60)
+    size = " ".join(f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count)
+    return (
+        f"has stamped its samples {size} {'ahead of' if shift_s > 0 else 'behind'} its neighbours"
+    )
+
+
+CHECK = Check(
+    name="clock",
+    kinds=(
+        Kind(
+            "clock",
+            noun="the shifted clock",
+            describe=_describe,
+            advice=lambda _finding: "its controller's clock, time zone and summer time setting",
+            hold_slots=3 * HOUR_SLOTS,
+            has_changed=lambda told, found: told["shift_s"] != found["shift_s"],
+            explains=_SYMPTOMS,
+            spoils_direction=True,
+            applies_to=lambda turbine: bool(turbine.record["traced_slots"]),
+        ),
+    ),
+    observe=_observe,
+    review=_review,
+    amend=_amend,
+    follow_up=_follow_up,
+    fields=(
+        *trace.FIELDS,
+        # In slots, and positive if its times are ahead. A guess has been found only once.
+        Field("clock_shift", "i8"),
+        Field("clock_guess", "i8"),
+        Field("mistimed", "?"),
+        # Its speed has not followed its peers' in the last hours.
+        Field("out_of_time", "?"),
+        Field("clock_since_us", "i8"),
+        # The searches since it last fitted, and the count of traced slots at which the next is due.
+        Field("clock_searches", "i8"),
+        Field("clock_search_at", "i8", _WINDOW_SLOTS),
+        pace.field("clock_pace"),
+    ),
+)

@@ -1,0 +1,80 @@
+"""Averaging across north, zeros, and data that cannot be judged."""
+
+import numpy as np
+import pytest
+
+from monitor.engine.inputs import INPUTS
+from tests.engine.chain.sites import DAY, alerts_of, fired, signed, turbines, turn
+from tests.engine.running import day, story
+
+
+def northerly(count, days=16):
+    """The wind swings 70° to either side of north, every two days."""
+    grid = turbines(count, days)
+    swing_deg = 70 * np.sin(np.arange(len(grid)) * np.pi / DAY)[:, None]
+    noise_deg = np.random.default_rng(1).normal(0, 3, grid.shape)
+    grid["direction_deg"] = (swing_deg + noise_deg + 3 * np.arange(count)) % 360
+    grid["nacelle_deg"] = grid["vane_deg"] = np.nan
+    return grid
+
+
+def average(part):
+    draws_deg = np.random.default_rng(0).normal(0, 8, (*part.shape, 60))
+    part["direction_deg"] = ((part["direction_deg"][..., None] + draws_deg) % 360).mean(axis=-1)
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_plain_mean_is_one_incident_until_it_is_mended(count):
+    grid = northerly(count)
+    assert alerts_of(grid) == []
+    average(grid[: 10 * DAY])
+    assert story(alerts_of(grid)) == [
+        (None, "averaging", "firing"),
+        (None, "averaging", "resolved"),
+    ]
+
+
+def test_an_offset_is_still_found_under_a_plain_mean():
+    grid = northerly(4, days=20)
+    grid["direction_deg"][12 * DAY :] = (signed(grid["direction_deg"][12 * DAY :]) / 4 + 70) % 360
+    turn(grid[18 * DAY :, 0], 60)
+    average(grid)
+    assert fired(alerts_of(grid)) == [(None, "averaging"), ("T1", "offset")]
+
+
+def test_spikes_near_north_are_no_averaging():
+    grid = northerly(4)
+    turn(grid[6 * DAY :: 10, 0], 150)
+    assert fired(alerts_of(grid)) == [("T1", "spikes")]
+
+
+@pytest.mark.parametrize(
+    ("count", "columns", "who"), [(4, 1, "T1"), (4, 4, None), (1, 1, "T1"), (12, 12, None)]
+)
+def test_zeros_blame_the_link_once(count, columns, who):
+    grid = turbines(count, days=12)
+    for one in INPUTS:
+        grid[one.field][4 * DAY : 10 * DAY, :columns] *= 0
+    alerts = alerts_of(grid)
+    assert story(alerts) == [(who, "stuck", "firing"), (who, "stuck", "resolved")]
+    assert alerts[0].evidence["cause"] == "link"
+    assert day(alerts[0].time) < 5
+
+
+@pytest.mark.parametrize(("count", "columns", "who"), [(4, 1, "T1"), (4, 4, None), (1, 1, "T1")])
+def test_power_stuck_at_zero_is_unwatched_after_three_days(count, columns, who):
+    grid = turbines(count, days=10)
+    grid["power_kw"][2 * DAY : 8 * DAY, :columns] = 0
+    alerts = alerts_of(grid)
+    assert story(alerts) == [(who, "unwatched", "firing"), (who, "unwatched", "resolved")]
+    assert alerts[0].evidence == {"cause": "stopped"}
+    assert day(alerts[0].time) == pytest.approx(5, abs=0.1)
+
+
+def test_a_speed_that_is_always_calm_is_unwatched_after_two_weeks():
+    grid = turbines(1, days=15)
+    grid["speed_mps"] /= 10
+    grid["power_kw"] = np.nan
+    (alert,) = alerts_of(grid)
+    assert (alert.kind, alert.evidence["cause"]) == ("unwatched", "calm")
+    assert day(alert.time) == pytest.approx(14, abs=0.1)
