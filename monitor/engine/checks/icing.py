@@ -39,9 +39,9 @@ _RIGID_STEP_DEG, _STILL_DEG = 3.0, 0.25
 _SLOWED_SHARE, _FREE_SHARE, _WINDY_MPS = 0.55, 0.8, 4.5
 # Close to the ground a cup can read half its usual share of the wind above it for a whole night.
 _SLOWED_MAST_SHARE = 0.25
-# The signs, and how long each must last.
+# The signs, and for how many slots with a sample each must last.
 _RIGID, _STILL, _SLOWED, _SPARE_SLOWED = range(4)
-_SIGN_SLOTS = (3, HOUR_SLOTS, HOUR_SLOTS, HOUR_SLOTS)
+_SIGN_SLOTS = (3, 6, 6, 6)
 # A sensor that has stopped dead for this long while the others move has more than ice on it.
 _ALONE_SLOTS = DAY_SLOTS // 2
 _NAMED = 4
@@ -86,7 +86,7 @@ def _count(site: Record, turbine: Record, sign: int, shown: bool, gone: bool) ->
     if shown:
         if not turbine.ice_slots[sign]:
             turbine.ice_since[sign] = site.slot
-        turbine.ice_slots[sign] += min(turbine.span_slots, _SIGN_SLOTS[sign] - 1)
+        turbine.ice_slots[sign] += 1
     elif gone:
         turbine.ice_slots[sign], turbine.ice_lonely_slots[sign] = 0, 0
         turbine.ice_signs[sign] = turbine.ice_spent[sign] = False
@@ -158,7 +158,9 @@ def _is_ice(site: Record, turbines: Table, index: int, sign: int) -> bool:
     if math.isnan(air_c):
         # Values that stop dead together, with nothing to say that it is cold, may be a logger's.
         return bool(iced_others and (sign == _RIGID or not at_rest))
-    return bool(air_c < _FREEZING_C and (iced_others or not others or sign != _STILL))
+    # One still vane among moving ones is stuck, and a turbine that is switched off reads no wind.
+    weak = sign == _STILL or (sign == _SLOWED and at_rest and turbine.has_power)
+    return bool(air_c < _FREEZING_C and (iced_others or not others or not weak))
 
 
 def _review(site: SiteView, _due: list[TurbineView]) -> Iterator[Finding]:
@@ -203,8 +205,9 @@ def _amend(turbine: TurbineView, finding: Finding) -> Finding:
 
 
 def _follow_up(turbine: TurbineView) -> None:
-    told = turbine.site.turbine(0).incident(KEY) or turbine.site.incident(KEY)
-    turbine.site.record["ice_pace"][pace.TOLD] = told is not None
+    if turbine.index == 0:
+        site = turbine.site
+        site.record["ice_pace"][pace.TOLD] = bool(turbine.incident(KEY) or site.incident(KEY))
 
 
 def _describe(finding: Finding) -> str:

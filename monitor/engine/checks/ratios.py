@@ -37,7 +37,7 @@ _LOW_POWER_SHARE, _HIGH_POWER_SHARE = 0.03, 0.85
 _NEAR_RATED_SHARE = 0.75
 # Cups are not linear in lighter air.
 _LIGHT_MPS = 4.0
-# A bin is used once it holds this many slots, and forgets beyond the second number.
+# A bin is used once it holds this many samples, and forgets beyond the second number.
 _KNOWN_SLOTS, _KEPT_SLOTS = 12, 500
 # The most that one slot can pull on what is usual.
 _PULL = 0.2
@@ -93,7 +93,7 @@ def _sector(turbines: Table, index: int) -> int:
 def _compare(turbine: Record, comparison: int, at: int, ratio: float) -> float:
     """Add a ratio to the batch, and return how far it is from the usual one, or NaN."""
     usual = turbine.usual_ratios[comparison, at]
-    known = turbine.usual_slots[comparison, at] >= _KNOWN_SLOTS
+    known = turbine.usual_slots[comparison, at] >= _KNOWN_SLOTS * min(turbine.span_slots, 3)
     if turbine.ratios_learning:
         learned = min(max(ratio, usual - _PULL), usual + _PULL) if known else ratio
         turbine.batch_ratios[comparison, at] += learned * turbine.span_slots

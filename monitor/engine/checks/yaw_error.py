@@ -182,7 +182,6 @@ CHECK = Check(
             advice=_advice,
             hold_slots=12 * HOUR_SLOTS,
             has_changed=_has_changed,
-            applies_to=lambda turbine: bool(turbine.record["yaw_slots"]),
         ),
     ),
     observe=_observe,

@@ -79,12 +79,11 @@ def _is_beyond(turbine: Record, comparison: int, window: int, sign: float) -> bo
         if not math.isnan(other):
             own = _passes(turbine, comparison, window, error, sigmas)
             return own > _BOTH_SHARE and other > _BOTH_SHARE
-        # The other witness is away for now. It is waited for, unless the error is gross.
-        if (
-            2 * turbine.scatter_blocks[PEERS + POWER - comparison]
-            > turbine.scatter_blocks[comparison]
+        # Where the other witness is only away for now, it is waited for unless the error is gross.
+        if turbine.has_power and (
+            comparison == PEERS or turbine.scatter_blocks[PEERS] > BLOCKS / 2
         ):
-            alone_error *= 2
+            alone_error *= 3
         if comparison == POWER and turbine.out_of_wind:
             return False
     share = _passes(turbine, comparison, window, sign * alone_error, _ALONE_SIGMAS[window])

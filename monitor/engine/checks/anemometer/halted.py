@@ -21,6 +21,7 @@ _BY_PEERS_SLOTS = 8 * HOUR_SLOTS
 _WHEN_STOPPED_SLOTS = 20 * HOUR_SLOTS
 # A witness must read this much more than calm, since cups stall at different speeds.
 _MARGIN_MPS = 0.5
+_GALE_MPS = 12.0
 # With this share of the evidence, the cup is no longer believed.
 _DOUBT = 0.4
 
@@ -58,10 +59,9 @@ def follow(site: Record, turbine: Record, cup: int) -> None:
         turbine.cup_slots[cup] += turbine.span_slots * (speed_mps >= site.calm_below_mps)
         return
 
-    if dead:
-        slots = _dead_slots(site, turbine, twin_mps)
-    else:
-        slots = _frozen_slots(turbine, cup, witness_mps)
+    slots = 0.0 if dead else _frozen_slots(turbine, cup, witness_mps)
+    if speed_mps < site.calm_below_mps or dead:
+        slots = max(slots, _calm_slots(site, turbine, twin_mps))
     if turbine.halt_weights[cup] == 0 and dead:
         # It was calm until now, for all that is known.
         turbine.halt_since[cup] = site.slot - turbine.span_slots
@@ -71,7 +71,8 @@ def follow(site: Record, turbine: Record, cup: int) -> None:
 
 
 @compiled
-def _dead_slots(site: Record, turbine: Record, twin_mps: float) -> float:
+def _calm_slots(site: Record, turbine: Record, twin_mps: float) -> float:
+    """How long a cup may rest on a calm reading."""
     calm_mps = site.calm_below_mps
     windy_mps = max(calm_mps, 3.0) + _MARGIN_MPS
     # A power tag that has frozen goes on "producing" through a real calm.
@@ -93,8 +94,11 @@ def _frozen_slots(turbine: Record, cup: int, witness_mps: float) -> float:
     if math.isnan(turbine.halt_witness_mps[cup]):
         turbine.halt_witness_mps[cup] = witness_mps
     # A channel at the top of its range rests there for as long as the gale lasts.
-    pegged = 10.0 < turbine.cup_top_mps[cup] <= speed_mps + _STILL_MPS
-    if pegged and (witness_mps > 0.7 * speed_mps or turbine.power_kw > 0.7 * turbine.top_kw):
+    pegged = speed_mps > 10.0 and turbine.cup_top_mps[cup] <= speed_mps + _STILL_MPS
+    full_power = turbine.power_kw > 0.9 * turbine.top_kw
+    if (pegged and full_power) or (
+        (pegged or speed_mps > _GALE_MPS) and witness_mps > 0.9 * speed_mps
+    ):
         return math.inf
     # Whole knots or m/s rest for hours in steady wind, so the wind must be seen to have changed.
     if step_mps > 0.15:

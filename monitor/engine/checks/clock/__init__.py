@@ -1,7 +1,7 @@
 """A turbine whose times are shifted against its neighbours'.
 
-Each rise and fall of the wind reaches a site's turbines within minutes. When a turbine's stop
-matching its peers', and match them well at another lag, twice running, that lag is its shift.
+Each rise and fall of the wind reaches a site's turbines within minutes. When its own stop
+matching its peers', and match them well at another lag, three times running, that lag is its shift.
 """
 
 import dataclasses
@@ -22,15 +22,17 @@ from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS, SECOND_US, SLOT_US
 
 KEY = "clock"
 
-# Wind takes up to 20 minutes from one neighbour to the next. A wrong date is a shift of 24 hours.
-_LEAST_SLOTS, _MOST_SLOTS = 3, 25 * HOUR_SLOTS
-_WINDOW_SLOTS = 16 * HOUR_SLOTS
+# Wind takes up to half an hour from one neighbour to the next. A wrong date is a shift of 24 hours.
+_LEAST_SLOTS, _MOST_SLOTS = 4, 25 * HOUR_SLOTS
+# Fewer samples need a longer window, which leaves room for shifts of up to 14 hours.
+_WINDOW_SLOTS, _SLOW_WINDOW_SLOTS = 16 * HOUR_SLOTS, 27 * HOUR_SLOTS
+_CONFIRMATIONS = 2
 # Healthy neighbours misfit by about 0.3, and unrelated wind by 0.7. The best of 300 unrelated lags
 # reaches 0.45 in one search of a hundred, and is then no longer the best a few hours later.
 _LOST_MISFIT, _FOUND_MISFIT, _GAIN = 0.55, 0.47, 0.17
 # A turbine that never fits its peers is searched ever more rarely.
 _SEARCH_SLOTS, _RAREST_SEARCH_SLOTS = 3 * HOUR_SLOTS, 7 * DAY_SLOTS
-_EAGER_SEARCHES = 16
+_EAGER_SEARCHES = 10
 
 _SYMPTOMS = ("offset", "drift", "speed_bias")
 # A new offset waits while the log odds of a clock are above the first number. Once it has stood
@@ -44,25 +46,28 @@ def _observe(site: Record, turbines: Table, index: int) -> bool:
     turbine = turbines[index]
     if not (turbine.heard and trace.follow(site, turbine)):
         return False
-    lost = turbine.recent_misfit[0] > _LOST_MISFIT * turbine.recent_misfit[1]
-    if turbine.recent_misfit[0] < _FOUND_MISFIT * turbine.recent_misfit[1]:
+    recent, lasting = turbine.recent_misfit, turbine.lasting_misfit
+    turbine.out_of_time = recent[0] > _LOST_MISFIT * recent[1]
+    lost = turbine.out_of_time and lasting[0] > _LOST_MISFIT * lasting[1]
+    if lasting[0] < _FOUND_MISFIT * lasting[1]:
         turbine.clock_searches = 0
-    turbine.out_of_time = lost
     wanted = lost or turbine.clock_guess or turbine.mistimed or turbine.clock_pace[pace.TOLD]
     return bool(wanted and turbine.traced_slots >= turbine.clock_search_at)
 
 
 def _search(record: Record) -> int | None:
     """The lag in slots, which is 0 for a right clock, or None if no lag fits."""
-    speeds = trace.rows(record)[: trace.DIRECTION]
+    speeds = trace.rows(record)[: trace.DIRECTION].astype(np.float32)
     changes = speeds[:, HOUR_SLOTS:] - speeds[:, :-HOUR_SLOTS]
+    span = max(int(record["span_slots"]), 1)
+    slots = _WINDOW_SLOTS if span == 1 else _SLOW_WINDOW_SLOTS
     # Newest first, so that a window's place is its lag.
-    own, peers = sliding_window_view(changes, _WINDOW_SLOTS, axis=1)[:, ::-1][:, : _MOST_SLOTS + 1]
-    least = max(_WINDOW_SLOTS // (2 * max(int(record["span_slots"]), 1)), 12)
+    own, peers = sliding_window_view(changes, slots, axis=1)[:, ::-1][:, : _MOST_SLOTS + 1]
+    least = 2 * slots // (3 * span)
     late, early = trace.misfit(own[0], peers, least), trace.misfit(own, peers[0], least)
     misfits = np.nan_to_num(np.concatenate([early[:0:-1], late]), nan=1.0)
     best = int(np.argmin(misfits))
-    lag, unshifted = best - _MOST_SLOTS, float(late[0])
+    lag, unshifted = best + 1 - len(early), float(late[0])
     if misfits[best] > _FOUND_MISFIT:
         return None
     if abs(lag) < _LEAST_SLOTS:
@@ -74,9 +79,10 @@ def _review(_site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
     for turbine in due:
         record = turbine.record
         lag, guess = _search(record), int(record["clock_guess"])
-        if lag and guess and abs(lag - guess) <= 1:
-            if abs(lag - record["clock_shift"]) > 1:
-                record["clock_shift"], record["clock_since_us"] = lag, _onset_us(record, lag)
+        again = lag and guess and abs(lag - guess) <= 1
+        record["clock_confirmations"] = record["clock_confirmations"] + 1 if again else 0
+        if lag and record["clock_confirmations"] >= _CONFIRMATIONS:
+            record["clock_shift"], record["clock_since_us"] = lag, _onset_us(record, lag)
         elif lag == 0:
             record["clock_shift"] = 0
         shift, slots = int(record["clock_shift"]), int(record["traced_slots"])
@@ -86,7 +92,8 @@ def _review(_site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
         longest = _RAREST_SEARCH_SLOTS if lag is None and not shift else 2 * _SEARCH_SLOTS
         eager = record["clock_guess"] or record["clock_searches"] <= _EAGER_SEARCHES
         rare = min(int(record["clock_searches"]) * _SEARCH_SLOTS, longest)
-        record["clock_search_at"] = slots + (_SEARCH_SLOTS if eager else rare)
+        pause = _SEARCH_SLOTS * min(max(int(record["span_slots"]), 1), 2)
+        record["clock_search_at"] = slots + (pause if eager else rare)
         if shift:
             evidence: Evidence = {"shift_s": shift * SLOT_US // SECOND_US}
             onset_us = int(record["clock_since_us"])
@@ -142,7 +149,6 @@ CHECK = Check(
             has_changed=lambda told, found: told["shift_s"] != found["shift_s"],
             explains=_SYMPTOMS,
             spoils_direction=True,
-            applies_to=lambda turbine: bool(turbine.record["traced_slots"]),
         ),
     ),
     observe=_observe,
@@ -151,9 +157,10 @@ CHECK = Check(
     follow_up=_follow_up,
     fields=(
         *trace.FIELDS,
-        # In slots, and positive if its times are ahead. A guess has been found only once.
+        # In slots, and positive if its times are ahead. A guess is not yet confirmed.
         Field("clock_shift", "i8"),
         Field("clock_guess", "i8"),
+        Field("clock_confirmations", "i8"),
         Field("mistimed", "?"),
         # Its speed has not followed its peers' in the last hours.
         Field("out_of_time", "?"),

@@ -24,15 +24,16 @@ HOURLY, SPEED_STEPS, DIRECTION_STEPS, LEVEL = range(4)
 LEVEL_FLOOR_MPS = 6.0
 
 _PER_UNIT, _MISSING = 50, -32768
-_RECENT_SLOTS, _USUAL_SLOTS = 6 * HOUR_SLOTS, 14 * DAY_SLOTS
+_RECENT_SLOTS, _LASTING_SLOTS, _USUAL_SLOTS = 6 * HOUR_SLOTS, 12 * HOUR_SLOTS, 14 * DAY_SLOTS
 
 FIELDS = (
     # By the slot's number, in fiftieths of a m/s or of a degree.
     Field("trace", "i2", _MISSING, (4, SLOTS)),
     Field("traced_slot", "i8"),
-    # For each misfit its two sums, and the same for HOURLY over the last hours.
+    # For each misfit its two sums, and the same for HOURLY over the last hours and the last day.
     Field("usual_misfits", "f8", shape=(4, 2)),
     Field("recent_misfit", "f8", shape=2),
+    Field("lasting_misfit", "f8", shape=2),
     Field("traced_slots", "i8"),
 )
 
@@ -80,6 +81,7 @@ def follow(site: Record, turbine: Record) -> bool:
     own = own_mps - _get(turbine, SPEED, slot - HOUR_SLOTS)
     peers = peers_mps - _get(turbine, PEERS_SPEED, slot - HOUR_SLOTS)
     _add(turbine.recent_misfit, own, peers, 1 - span / _RECENT_SLOTS)
+    _add(turbine.lasting_misfit, own, peers, 1 - span / _LASTING_SLOTS)
     if turbine.learning:
         usual, kept = turbine.usual_misfits, 1 - span / _USUAL_SLOTS
         _add(usual[HOURLY], own, peers, kept)
@@ -101,10 +103,11 @@ def rows(record: Record) -> Floats:
 def misfit(own: Floats, peers: Floats, least: int = 1) -> Floats:
     """Along the last axis. NaN where fewer than `least` pairs are known, or nothing changed."""
     apart = np.abs(own - peers)
-    known = ~np.isnan(apart)
-    sizes = np.sum(np.abs(own) + np.abs(peers), axis=-1, where=known)
-    sizes = np.where((known.sum(axis=-1) >= least) & (sizes > 0), sizes, nan)
-    result: Floats = np.sum(apart, axis=-1, where=known) / sizes
+    known = np.count_nonzero(apart >= 0, axis=-1)
+    # `fmax` turns NaN into 0.
+    sizes = np.fmax(np.abs(own) + np.abs(peers), 0).sum(axis=-1)
+    sizes = np.where((known >= least) & (sizes > 0), sizes, nan)
+    result: Floats = np.fmax(apart, 0).sum(axis=-1) / sizes
     return result
 
 

@@ -117,6 +117,6 @@ def convicted(record: Record, now_us: int) -> tuple[int, Evidence] | None:
     onset_us = int(record[f"{cause}_rest_since"]) * SLOT_US
     return onset_us, {
         "cause": cause,
-        "direction_deg": round(float(record[f"{cause}_rest_deg"]), 1) % 360,
+        "direction_deg": round(float(record[f"{cause}_rest_deg"]) % 360, 1),
         "still_h": round((now_us - onset_us) / SLOT_US / HOUR_SLOTS, 1),
     }
