@@ -21,6 +21,7 @@ from monitor.engine.results import Evidence
 from monitor.engine.samples import Table
 from monitor.engine.state.fields import Field, Record
 from monitor.engine.statistics import median
+from monitor.engine.times import DAY_US
 
 # A smaller offset would cost under 5%, which the power's scatter hides.
 _LEAST_DEG = 13.0
@@ -35,27 +36,31 @@ _ENCODER_SHARE, _VANE_SHARE = 0.35, 0.55
 
 _ADVICE = {
     "encoder": "the yaw encoder and set north again; the turbine produces as usual",
-    "vane": "the vane's mounting on the nacelle; about {loss_percent}% of the power is lost",
+    "vane": "the vane's mounting on the nacelle, since the rotor is out of the wind",
     "unknown": "the north calibration, the yaw encoder and the vane's mounting",
 }
 
 
 class Notes(Struct):
-    """The last diagnosis, and the offset that it was of."""
+    """The last diagnosis, and the onset of the stage that it was of."""
 
-    offset_deg: float = 0.0
+    since_us: int = 0
     cause: str = "unknown"
     loss_percent: int | None = None
 
 
 def advice(finding: Finding) -> str:
     """What to check for an offset."""
-    return _ADVICE[str(finding.evidence.get("cause", "unknown"))].format_map(finding.evidence)
+    found = finding.evidence
+    lost = found.get("loss_percent")
+    cost = f"; about {lost}% of the power is lost" if lost else ""
+    return _ADVICE[str(found.get("cause", "unknown"))] + cost
 
 
 @compiled
-def _observe(site: Record, turbines: Table, index: int) -> bool:
+def _observe(_site: Record, turbines: Table, index: int) -> bool:
     turbine = turbines[index]
+    turbine.encoder_blamed &= turbine.shift_deg != 0
     maybe = abs(turbine.shift_deg) >= _LEAST_DEG and not turbine.encoder_blamed
     turbine.out_of_wind = maybe or turbine.yaw_held or turbine.seized
     return False
@@ -64,19 +69,23 @@ def _observe(site: Record, turbines: Table, index: int) -> bool:
 def _amend(turbine: TurbineView, finding: Finding) -> Finding:
     if finding.kind != "offset" or finding.verdict is not Verdict.BAD:
         return finding
-    notes, offset_deg = turbine.notes_of(Notes), float(finding.evidence["offset_deg"])
-    if turbine.incident(finding.key) is None:
+    notes, found = turbine.notes_of(Notes), finding.evidence
+    offset_deg, since_us = float(found["offset_deg"]), finding.stage_us or finding.onset_us
+    # A further step may be another part's. A further episode is the same fault.
+    is_further = since_us > notes.since_us + DAY_US and "episodes" not in found
+    if is_further or turbine.incident(finding.key) is None:
         notes.cause, notes.loss_percent = "unknown", None
-    if abs(offset_deg) >= _LEAST_DEG and finding.evidence.get("present", 1):
-        cause, loss_percent = diagnose(
-            turbine.record, offset_deg, finding.stage_us or finding.onset_us
-        )
+    notes.since_us = since_us
+    if "follows" in found:
+        notes.cause, notes.loss_percent = "encoder", 0
+    elif abs(offset_deg) >= _LEAST_DEG:
+        cause, loss_percent = diagnose(turbine.record, offset_deg, since_us)
         # A curtailed week does not undo what was known.
         if cause != "unknown":
             notes.cause, notes.loss_percent = cause, loss_percent
     turbine.record["encoder_blamed"] = notes.cause == "encoder"
     evidence: Evidence = {"cause": notes.cause}
-    if notes.loss_percent is not None:
+    if notes.loss_percent is not None and found.get("present", 1):
         evidence["loss_percent"] = notes.loss_percent
     return dataclasses.replace(finding, evidence=finding.evidence | evidence)
 

@@ -1,6 +1,7 @@
 """The words and rules of `offset`, `drift` and `speed_bias`."""
 
 from monitor.circular.core import angles
+from monitor.engine.checks import offset_cause
 from monitor.engine.checks.check import Finding, Kind
 from monitor.engine.judge.views import TurbineView
 from monitor.engine.results import Evidence
@@ -32,7 +33,7 @@ def _advise_on_offset(finding: Finding) -> str:
         return "the yaw encoder's coupling for slip, and its gear ratio"
     if finding.kind == "drift":
         return "the yaw encoder for slip and the vane for a loose mounting"
-    return "the north calibration, the yaw encoder and the vane's mounting"
+    return offset_cause.advice(finding)
 
 
 def _describe_speed_bias(finding: Finding) -> str:
