@@ -21,6 +21,12 @@ def alerts_of(farm, **settings):
     return run(farm, **settings)[1].alerts
 
 
+def without_power(farm):
+    """So that no update tells an offset's cause."""
+    farm.power_kw[:] = float("nan")
+    return farm
+
+
 def story(alerts):
     """Who, what and in which state, leaving out the updates that change only a size."""
     told, kinds = [], {}

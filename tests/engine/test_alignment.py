@@ -8,7 +8,7 @@ from monitor.engine.neighbours import frame
 from monitor.engine.places import Place
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
-from tests.engine.running import alerts_of, day, new_site, run, status_of, story
+from tests.engine.running import alerts_of, day, new_site, run, status_of, story, without_power
 from tests.farm import NOW_US, make_farm
 
 
@@ -32,7 +32,7 @@ def weather(random, shape, slots, size):
 
 
 def test_a_step_to_the_other_side_is_a_dated_stage_of_the_same_incident():
-    farm = make_farm(days=22)
+    farm = without_power(make_farm(days=22))
     turn(farm, -35, 12, 16)
     turn(farm, 45, 16)
     first, *updates = alerts_of(farm)
@@ -45,7 +45,7 @@ def test_a_step_to_the_other_side_is_a_dated_stage_of_the_same_incident():
 
 
 def test_a_part_repair_is_a_stage_and_no_recovery():
-    farm = make_farm(days=22)
+    farm = without_power(make_farm(days=22))
     turn(farm, 60, 12, 16)
     turn(farm, 9, 16)
     alerts = alerts_of(farm)
@@ -54,7 +54,7 @@ def test_a_part_repair_is_a_stage_and_no_recovery():
 
 
 def test_an_offset_that_comes_and_goes_counts_its_episodes():
-    farm = make_farm(days=56)
+    farm = without_power(make_farm(days=56))
     for start in (12, 17, 22, 27, 32):
         turn(farm, 45, start, start + 2)
     alerts = alerts_of(farm)
@@ -71,7 +71,7 @@ def test_an_offset_that_comes_and_goes_counts_its_episodes():
 
 
 def test_a_lasting_offset_never_becomes_the_normal_and_its_end_is_no_fault():
-    farm = with_arbitrary_zeros(make_farm(days=110))
+    farm = without_power(with_arbitrary_zeros(make_farm(days=110)))
     turn(farm, 20, 8, 100)
     fired, resolved = alerts_of(farm)
     assert (fired.state, resolved.state) == ("firing", "resolved")
@@ -88,7 +88,7 @@ def test_a_turbine_that_was_faulty_in_its_warm_up_does_not_fire_when_it_joins_th
 
 
 def test_a_restless_turbine_is_normal_where_it_spends_most_of_its_time():
-    farm = with_arbitrary_zeros(make_farm(days=60))
+    farm = without_power(with_arbitrary_zeros(make_farm(days=60)))
     for start in (0, 10, 20, 30, 50):
         turn(farm, 45, start, start + 3)
     last = [one for one in alerts_of(farm) if day(one.time) > 50]

@@ -222,7 +222,8 @@ def test_an_offset_near_the_limit_counts_only_if_it_came_suddenly(before_deg, fo
 
 def test_a_step_during_a_calm_is_no_drift():
     farm = make_farm(days=18)
-    farm.speed_mps[farm.at(12) : farm.at(13.5)] = 1.0
+    calm = slice(farm.at(12), farm.at(13.5))
+    farm.speed_mps[calm], farm.power_kw[calm] = 1.0, 0
     farm.direction_deg[:, 1] += np.clip(np.arange(len(farm.time_us)) / 144 - 8, 0, 4)
     farm.direction_deg[farm.at(13) :, 1] += 40
     assert alerts_of(farm)[-1].kind == "offset"

@@ -8,7 +8,7 @@ from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US
 from monitor.errors import UserError
-from tests.engine.running import alerts_of, day, new_site, run, status_of, story
+from tests.engine.running import alerts_of, day, new_site, run, status_of, story, without_power
 from tests.farm import NOW_US, START_US, make_farm
 
 
@@ -27,7 +27,7 @@ def test_a_lasting_offset_stays_open_and_its_repair_is_no_new_fault():
 
 
 def test_a_partial_repair_updates_the_incident_and_the_table_of_offsets():
-    farm = make_farm(days=30)
+    farm = without_power(make_farm(days=30))
     farm.direction_deg[farm.at(10) : farm.at(16), 0] += 130
     farm.direction_deg[farm.at(16) : farm.at(24), 0] += 24
     site, output = run(farm)
@@ -49,7 +49,7 @@ def test_a_gap_does_not_close_an_incident(gap):
     farm.direction_deg[farm.at(8) :, 0] += 50
     rows = slice(farm.at(10), farm.at(16))
     if gap == "calm":
-        farm.speed_mps[rows] = 0.5
+        farm.speed_mps[rows], farm.power_kw[rows] = 0.5, 0
     else:
         farm.sent[rows, : 1 if gap == "turbine" else None] = False
     offsets = [alert for alert in alerts_of(farm) if alert.kind != "silent"]
@@ -57,7 +57,7 @@ def test_a_gap_does_not_close_an_incident(gap):
 
 
 def test_a_turbine_with_an_open_offset_is_still_watched():
-    farm = make_farm(days=30)
+    farm = without_power(make_farm(days=30))
     farm.direction_deg[farm.at(8) :, 0] += 25
     farm.direction_deg[farm.at(14) : farm.at(15), 0] = 17
     farm.direction_deg[farm.at(20) : farm.at(24), 0] += 60
@@ -73,7 +73,7 @@ def test_a_turbine_with_an_open_offset_is_still_watched():
 
 
 def test_accept_makes_the_offset_normal():
-    farm = make_farm(days=40)
+    farm = without_power(make_farm(days=40))
     farm.direction_deg[farm.at(8) : farm.at(30), 0] += 25
     before, after = split(farm, 12)
     site = new_site()

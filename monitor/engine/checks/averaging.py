@@ -64,7 +64,7 @@ def _prepare(site: Record, turbines: Table, index: int) -> None:
             turbine.north_doubted = False
     elif turbine.thrown_slot == site.slot and by_north:
         new = turbine.north_readings < _TRUSTED_READINGS
-        turbine.north_doubted |= new or _has_company(site, turbines, index)
+        turbine.north_doubted |= (new and not turbine.noisy) or _has_company(site, turbines, index)
     elif turbine.steady_steps >= _STEADY_STEPS or abs(north_deg) <= _NORTH_DEG:
         turbine.north_doubted = False
     elif site.slot - turbine.flank_slot > _LONGEST_DOUBT_SLOTS and turbine.north_doubted:

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 
 from monitor.engine.inputs import INPUTS
-from tests.engine.chain.sites import DAY, alerts_of, fired, signed, turbines, turn
+from tests.engine.chain.sites import DAY, alerts_of, fired, turbines, turn
 from tests.engine.running import day, story
 
 
-def northerly(count, days=16):
+def northerly(count, days=16, until=None):
     """The wind swings 70° to either side of north, every two days."""
     grid = turbines(count, days)
     swing_deg = 70 * np.sin(np.arange(len(grid)) * np.pi / DAY)[:, None]
+    if until:
+        swing_deg[until * DAY :] = 70 + swing_deg[until * DAY :] / 4
     noise_deg = np.random.default_rng(1).normal(0, 3, grid.shape)
     grid["direction_deg"] = (swing_deg + noise_deg + 3 * np.arange(count)) % 360
     grid["nacelle_deg"] = grid["vane_deg"] = np.nan
@@ -35,8 +37,7 @@ def test_a_plain_mean_is_one_incident_until_it_is_mended(count):
 
 
 def test_an_offset_is_still_found_under_a_plain_mean():
-    grid = northerly(4, days=20)
-    grid["direction_deg"][12 * DAY :] = (signed(grid["direction_deg"][12 * DAY :]) / 4 + 70) % 360
+    grid = northerly(4, days=20, until=12)
     turn(grid[18 * DAY :, 0], 60)
     average(grid)
     assert fired(alerts_of(grid)) == [(None, "averaging"), ("T1", "offset")]

@@ -75,7 +75,7 @@ def _observe(site: Record, turbines: Table, index: int) -> bool:
     parts.follow(site, turbine)
     resting = turbine.still_slots >= _STILL_SLOTS or turbine.vane_stuck or turbine.nacelle_stuck
     faulty = (resting and turbine.operating) or (turbine.frozen_weight >= 1 and turbine.samples)
-    if (faulty and turbine.stuck) or turbine.iced:
+    if (faulty and turbine.stuck and turbine.stuck_again) or turbine.iced:
         # There is no hurry to say it again.
         return bool(faulty and site.slot % HOUR_SLOTS < turbine.span_slots)
     return bool(faulty or (turbine.stuck and turbine.operating))
@@ -91,6 +91,7 @@ def _review(site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
             # What it read while stuck is no evidence of an offset, its own or a neighbour's.
             cells = turbine.cells[turbine.times_us >= finding.onset_us]
             record["history_direction_deg"][cells] = record["history_residual_deg"][cells] = np.nan
+        record["stuck_again"] = finding.verdict is Verdict.BAD
         yield finding
 
 
@@ -220,6 +221,8 @@ CHECK = Check(
         *link.FIELDS,
         *parts.FIELDS,
         Field("stuck", "?"),
+        # Whether the last review found it so too.
+        Field("stuck_again", "?"),
     ),
     notes=Notes,
     prepare=_prepare,
