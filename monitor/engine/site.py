@@ -1,5 +1,6 @@
 """The engine for one site. It touches no socket, file, clock, thread or random source."""
 
+import gc
 from collections.abc import Sequence
 from typing import Literal
 
@@ -243,6 +244,17 @@ class Site:
 
 def warm_up() -> None:
     """Compile the engine, or load it from the cache, so that no sample has to wait for that."""
+    # The compiler makes millions of objects, and collecting among them only slows it.
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        _reach_all_compiled_code()
+    finally:
+        if collects:
+            gc.enable()
+
+
+def _reach_all_compiled_code() -> None:
     site = Site("warm-up", DetectionSettings())
     # Five days of three turbines, with an offset and a stuck vane, reach every compiled function.
     samples = []

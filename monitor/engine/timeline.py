@@ -91,6 +91,7 @@ class Timeline:
                 stream.series,
                 stream.cells,
                 stream.slots,
+                stream.extras,
                 self.judge.sites,
                 self.judge.turbines,
                 stream.cutoffs,
@@ -119,7 +120,9 @@ class Timeline:
             if stop == loop.NEW_TURBINE:
                 indices[row["turbine"]] = self.register(name, row, output)
                 continue
-            if stop == loop.TABLE_FULL:
+            if stop == loop.FIRST_EXTRA:
+                stream.keep_extras()
+            elif stop == loop.TABLE_FULL:
                 self.make_room(now_us, output)
             elif stream.site["time_us"] == NEVER_US:
                 self.start_at(int(row["time_us"]))
@@ -201,7 +204,7 @@ class Timeline:
     def _run_to_review(self, judge: Judge, mode: int, slot: int, output: Output) -> bool:
         """Run the loop with no new rows. False if it came to its end."""
         stream, none, stop = self.stream, _NO_INDICES, loop.SCORES_FULL
-        own = stream.sites, stream.clocks, stream.series, stream.cells, stream.slots
+        own = stream.sites, stream.clocks, stream.series, stream.cells, stream.slots, stream.extras
         tables, scores = (*own, judge.sites, judge.turbines), self._few_scores
         while stop == loop.SCORES_FULL:
             stop, _, _, scored = loop.run(

@@ -136,3 +136,12 @@ def test_any_samples_are_counted_once_and_leave_the_site_whole(insertions):
     assert b"null" not in msgspec.json.encode([alert.evidence for alert in output.alerts])
     assert len(site.readings()) == 4
     assert len(site.detail("a").recent)
+
+
+def test_optional_inputs_take_room_only_once_they_are_sent():
+    site, samples = new_site(), make_farm(days=1).samples()
+    site.feed(samples[:-4], NOW_US)
+    plain = len(site.snapshot())
+    site.feed([msgspec.structs.replace(one, extras=(5.0,)) for one in samples[-4:]], NOW_US)
+    restored, _ = Site.restore(site.snapshot(), DetectionSettings(max_late_days=8))
+    assert plain < 0.9 * len(site.snapshot()) < 0.9 * len(restored.snapshot())

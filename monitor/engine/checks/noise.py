@@ -65,7 +65,14 @@ def _observe(site: Record, turbines: Table, index: int) -> bool:
         _learn_step(turbine)
     if turbine.noisy:
         return bool(turbine.operating_slots % HOUR_SLOTS == 0)
-    return bool(turbine.step_cmad_deg > ERRATIC_STEP_DEG or turbine.spike_score >= SPIKE_SCORE)
+    # Restless air can last for days, and shows at the neighbours too.
+    least_deg = turbine.step_cmad_deg if turbine.neighbour_count else 0.0
+    for place in range(turbine.neighbour_count):
+        other_deg = turbines[turbine.neighbours[place]].step_cmad_deg
+        least_deg = 0.0 if math.isnan(other_deg) else min(least_deg, other_deg)
+    restless = turbine.step_cmad_deg > max(ERRATIC_STEP_DEG, 0.7 * _TIMES_NEIGHBOURS * least_deg)
+    hourly = turbine.operating_slots % HOUR_SLOTS == 0
+    return bool(restless or (turbine.spike_score >= SPIKE_SCORE and (weight > 0 or hourly)))
 
 
 @compiled

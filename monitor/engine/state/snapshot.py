@@ -68,6 +68,7 @@ _STREAM = {
     "series": records.TURBINE,
     "cells": records.CELL,
     "slots": records.SLOT,
+    "extras": records.EXTRA,
 }
 
 
@@ -137,7 +138,9 @@ def _decode(
     saved = msgspec.msgpack.decode(body, type=_Snapshot)
     surroundings.site, surroundings.labels = saved.site, saved.labels
     tables = {name: kind.restore(saved.stream[name].table()) for name, kind in _STREAM.items()}
-    tables["slots"] = tables["slots"].reshape(len(saved.turbines), len(tables["cells"]))
+    shape = len(saved.turbines), len(tables["cells"])
+    tables["slots"] = tables["slots"].reshape(shape)
+    tables["extras"] = tables["extras"].reshape(shape if tables["extras"].size else (0, 0))
     timeline = Timeline(
         Stream(**tables),
         _decode_judge(saved.judge, saved.turbines, surroundings),

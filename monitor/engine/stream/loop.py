@@ -21,7 +21,7 @@ from monitor.engine.times import NEVER_US, SLOT_US
 # In place of a turbine's index.
 UNKNOWN, NO_ROOM = -1, -2
 # Why the loop has returned.
-DONE, REVIEW, NEW_TURBINE, FAR_OFF, TABLE_FULL, SCORES_FULL = range(6)
+DONE, REVIEW, NEW_TURBINE, FAR_OFF, TABLE_FULL, SCORES_FULL, FIRST_EXTRA = range(7)
 # What it does: follow the rows, or only walk a judge up to a slot, with or without late scores.
 FOLLOW, WALK_AGAIN, WALK_BEHIND = range(3)
 
@@ -33,6 +33,7 @@ def run(
     every: Table,
     cells: Table,
     slots: Table,
+    extras: Table,
     sites: Table,
     turbines: Table,
     cutoffs: tuple[Floats, Floats],
@@ -86,7 +87,7 @@ def run(
 
         limit = position if mode != FOLLOW else _judgeable_slots(stream, site, clocks)
         if _find_slot(site, cells, limit):
-            table.load(stream, clocks, every, cells, slots, site, turbines, site.next_slot)
+            table.load(stream, clocks, every, cells, slots, extras, site, turbines, site.next_slot)
             judge_slot(site, turbines)
             site.next_slot += 1
             unscored = len(turbines) if mode == WALK_BEHIND else 0
@@ -101,12 +102,18 @@ def run(
         row = rows[position]
         arrived, scan = indices[row.turbine], 0
         refusal, stop = _screen(stream, clocks, cells, row, arrived, latest_us)
+        if not (stop or refusal or extras.size) and table.count_extras(row, row, position):
+            stop = FIRST_EXTRA
         if stop:
             return _report(stream, stop, position)
         if not refusal:
+            column = table.open_cell(cells, slots, ordering.slot_of(row.time_us))
+            heard = slots[arrived, column].heard
             refusal, urgent_at = _admit(
                 stream, site, clocks, every, turbines, cells, slots, arrived, row, now_us, scores
             )
+            if slots[arrived, column].heard > heard:
+                table.add_extras(extras, arrived, column, row, heard + 1)
             urgent = arrived if urgent_at >= 0 else UNKNOWN
         refusals[position] = refusal
         position += 1
@@ -158,7 +165,7 @@ def _admit(
     """Why the row is refused or 0, and the cell of a sample that must be scored now or UNKNOWN."""
     clock, series, time_us = clocks[index], every[index], row.time_us
     number = ordering.slot_of(time_us)
-    column = table.open_cell(cells, slots, number)
+    column = number % len(cells)
     slot, refusal, rank = slots[index, column], admission.check_values(stream, row), 0
     if not refusal:
         rank = admission.place(stream, series, slot, row)

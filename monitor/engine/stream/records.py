@@ -4,7 +4,7 @@ from math import nan
 
 from monitor.circular.core import kernel_residual, von_mises
 from monitor.engine import throws
-from monitor.engine.inputs import INPUTS
+from monitor.engine.inputs import EXTRAS, INPUTS
 from monitor.engine.state.fields import Field, Schema
 from monitor.engine.times import NEVER_US
 
@@ -17,8 +17,8 @@ KERNEL_RESIDUALS = 72
 CALIBRATION_SAMPLES = 2000
 RHYTHM_TURNS = 3
 
-# The inputs of which a slot keeps a plain mean. The direction has sums of its own.
-AVERAGED = tuple(one for one in INPUTS if one.field != "direction_deg")
+# The inputs of which every slot keeps a plain mean. The direction has sums of its own.
+AVERAGED = tuple(one for one in INPUTS if one.field != "direction_deg" and one not in EXTRAS)
 
 SITE = Schema(
     (
@@ -163,3 +163,6 @@ SLOT = Schema(
         Field("gusted", "?"),
     )
 )
+
+# The means of the other inputs, in a table beside the slots. It has no columns until one is sent.
+EXTRA = Schema(Field(one.field, "f4", nan) for one in EXTRAS)

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
-from monitor.engine.inputs import Input
+from monitor.engine.inputs import EXTRAS, Input
 from monitor.engine.limits import STILL_DEG
 from monitor.engine.neighbours.reference import MIN_NEIGHBOURS
 from monitor.engine.samples import Signal, Table
@@ -32,41 +34,45 @@ def _blend(mean: float, value: float, count: int, low: float, high: float, circu
     return mean + (angles.difference(value, mean) if circular else value - mean) / count
 
 
-def _for_each(
-    inputs: Sequence[Input], make: Callable[[Input], Callable[[Record, Record], None]]
-) -> Callable[[Record, Record], None]:
-    """One compiled function that does the same for each input, which numba cannot loop over."""
+_Step = Callable[[Record, Record, int], int]
+
+
+def _for_each(inputs: Sequence[Input], make: Callable[[Input], _Step]) -> _Step:
+    """One compiled function that sums a step over the inputs, which numba cannot loop over."""
     if len(inputs) == 1:
         return compiled(make(inputs[0]))
     first, rest = _for_each(inputs[::2], make), _for_each(inputs[1::2], make)
-
-    def both(to: Record, source: Record) -> None:
-        first(to, source)
-        rest(to, source)
-
-    return compiled(both)
+    return compiled(lambda to, source, heard: first(to, source, heard) + rest(to, source, heard))
 
 
-def _averaging(one: Input) -> Callable[[Record, Record], None]:
+def _averaging(one: Input) -> _Step:
     name, low, high, circular = one.field, float(one.low), float(one.high), one.quantity == "angle"
 
-    def average(slot: Record, row: Record) -> None:
-        slot[name] = _blend(float(slot[name]), row[name], int(slot.heard), low, high, circular)
+    def average(slot: Record, row: Record, heard: int) -> int:
+        slot[name] = _blend(float(slot[name]), row[name], heard, low, high, circular)
+        return 0
 
     return average
 
 
-def _copying(one: Input) -> Callable[[Record, Record], None]:
+def _copying(one: Input) -> _Step:
     name = one.field
 
-    def copy(turbine: Record, slot: Record) -> None:
-        turbine[name] = slot[name] if slot.heard else math.nan
+    def copy(turbine: Record, slot: Record, heard: int) -> int:
+        turbine[name] = slot[name] if heard else math.nan
+        return 0
 
     return copy
 
 
-_average_inputs = _for_each(AVERAGED, _averaging)
-_copy_inputs = _for_each(AVERAGED, _copying)
+def _counting(one: Input) -> _Step:
+    name = one.field
+    return lambda row, _other, _heard: 0 if math.isnan(row[name]) else 1
+
+
+count_extras = _for_each(EXTRAS, _counting)
+_average_inputs, _average_extras = _for_each(AVERAGED, _averaging), _for_each(EXTRAS, _averaging)
+_copy_inputs, _copy_extras = _for_each(AVERAGED, _copying), _for_each(EXTRAS, _copying)
 
 
 @compiled
@@ -97,7 +103,7 @@ def add_row(slot: Record, row: Record, direction_deg: float, is_typical: bool) -
         slot.gusted = True
     slot.heard = min(slot.heard + 1, _MOST)
     slot.signal = row.signal
-    _average_inputs(slot, row)
+    _average_inputs(slot, row, np.int64(slot.heard))
     if not math.isnan(direction_deg):
         east, north = math.sin(math.radians(direction_deg)), math.cos(math.radians(direction_deg))
         along = east * slot.east + north * slot.north
@@ -105,6 +111,13 @@ def add_row(slot: Record, row: Record, direction_deg: float, is_typical: bool) -
         weight = 1.0 if is_typical else _SLIGHT
         slot.east += weight * east
         slot.north += weight * north
+
+
+@compiled
+def add_extras(extras: Table, index: int, at: int, row: Record, heard: int) -> None:
+    """Add the other inputs of a row that its slot has just heard."""
+    if extras.size:
+        _average_extras(extras[index, at], row, heard)
 
 
 @compiled
@@ -129,6 +142,7 @@ def load(
     series: Table,
     cells: Table,
     slots: Table,
+    extras: Table,
     site: Record,
     turbines: Table,
     number: int,
@@ -141,7 +155,9 @@ def load(
     site.leader = len(turbines)
     for index in range(len(turbines)):
         turbine, slot, clock = turbines[index], slots[index, at], clocks[index]
-        _copy_inputs(turbine, slot)
+        _copy_inputs(turbine, slot, np.int64(slot.heard))
+        if extras.size:
+            _copy_extras(turbine, extras[index, at], np.int64(slot.heard))
         turbine.heard, turbine.samples = slot.heard, slot.samples if slot.heard else 0
         turbine.direction_deg, turbine.inner_spikes = math.nan, 0.0
         turbine.operating = turbine.doubted = turbine.swayed = turbine.gusted = False

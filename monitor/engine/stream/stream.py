@@ -29,6 +29,7 @@ class Stream:
     cells: Table
     # By turbine and cell.
     slots: Table
+    extras: Table
     cutoffs: tuple[Floats, Floats] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -37,7 +38,8 @@ class Stream:
     @classmethod
     def empty(cls) -> "Stream":
         tables = (records.CLOCK.blank(0), records.TURBINE.blank(0), records.CELL.blank(0))
-        return cls(records.SITE.blank(), *tables, np.zeros((0, 0), records.SLOT.dtype))
+        slots, extras = (np.zeros((0, 0), kind.dtype) for kind in (records.SLOT, records.EXTRA))
+        return cls(records.SITE.blank(), *tables, slots, extras)
 
     def configure(self, settings: DetectionSettings, all_scores: bool, is_sorted: bool) -> None:
         site = self.site
@@ -59,11 +61,21 @@ class Stream:
         columns = self.cells["slot"][used] % count
         cells[columns], slots[:, columns] = self.cells[used], self.slots[:, used]
         self.cells, self.slots = cells, slots
+        if self.extras.size:
+            extras = self.extras
+            self.keep_extras()
+            self.extras[:, columns] = extras[:, used]
+
+    def keep_extras(self) -> None:
+        """Make the table of the optional inputs. Without it, a turbine takes a seventh less."""
+        self.extras = records.EXTRA.blank(self.slots.size).reshape(self.slots.shape)
 
     def add(self, signal: int, label: int, settings: DetectionSettings) -> None:
         self.clocks = appended(self.clocks, records.CLOCK.blank())
         self.series = appended(self.series, _new_series(settings))
         self.slots = appended(self.slots, np.zeros((1, len(self.cells)), records.SLOT.dtype))
+        if self.extras.size:
+            self.extras = appended(self.extras, records.EXTRA.blank(len(self.cells))[None])
         self.series["signal"][-1], self.series["label"][-1] = signal, label
         self.recount()
 
@@ -72,6 +84,8 @@ class Stream:
         self.clocks, self.series, self.slots = (
             without(table, index) for table in (self.clocks, self.series, self.slots)
         )
+        if self.extras.size:
+            self.extras = without(self.extras, index)
         self.recount()
 
     def recount(self) -> None:
