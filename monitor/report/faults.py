@@ -121,8 +121,8 @@ def episodes(incident: IncidentRecord) -> str:
     if number < 2 and present:
         return ""
     since = words.day(words.parse_us(incident.started_at))
-    now = "present now" if present else "not present now"
-    return f"{words.count(number, 'episode')} since {since}; {now}."
+    now = "" if news(incident) else "; present now" if present else "; not present now"
+    return f"{words.count(number, 'episode')} since {since}{now}."
 
 
 def lost_percent(incident: IncidentRecord) -> float:

@@ -14,7 +14,7 @@ from monitor.engine.views import TurbineStatus
 from monitor.report import faults
 
 # A size that has moved further than this is no refinement, but a change that is yet to be told.
-_SAME_LEVEL_DEG, _SAME_LEVEL_SHARE = 6.0, 0.15
+_SAME_LEVEL_DEG, _SAME_LEVEL_SHARE, _DRIFTING_SHARE = 6.0, 0.15, 0.5
 _ANGLE = re.compile(r"(?<=[\s(])[-+±]\d+°")
 
 
@@ -39,7 +39,8 @@ def _refined(incident: IncidentRecord, status: TurbineStatus) -> IncidentRecord:
         return incident
     told_deg = float(stage.evidence[key])
     moved_deg = abs((now_deg - told_deg + 180) % 360 - 180)
-    if moved_deg > max(_SAME_LEVEL_DEG, _SAME_LEVEL_SHARE * abs(told_deg)):
+    share = _DRIFTING_SHARE if "rate_deg_per_day" in stage.evidence else _SAME_LEVEL_SHARE
+    if moved_deg > max(_SAME_LEVEL_DEG, share * abs(told_deg)):
         evidence, angles = stage.evidence | {faults.UNTOLD_SIZE: now_deg}, {}
     else:
         evidence = stage.evidence | {key: now_deg}
