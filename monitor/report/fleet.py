@@ -216,6 +216,13 @@ def cards(
             # Single samples may cover only minutes, which the site's axis would squeeze to nothing.
             start_us = starts_us.get(status.site, first_us) if series.slot_us else first_us
             span_us = start_us, max(now_us[status.site], start_us + MINUTE_US)
-            own = by_owner.get(key, []) + by_owner.get((status.site, None), [])
+            of_site = by_owner.get((status.site, None), [])
+            own = by_owner.get(key, []) + [one for one in of_site if _touches(one, status.turbine)]
             made[key] = Card(status, figures[key], own, span_us)
     return made
+
+
+def _touches(site_incident: IncidentRecord, turbine: str) -> bool:
+    """Ice may be on only some of a site's sensors, which its evidence then names."""
+    named = [one.evidence["turbines"] for one in site_incident.stages if "turbines" in one.evidence]
+    return not named or any(f", {turbine}, " in f", {names}, " for names in named)

@@ -194,3 +194,10 @@ def test_the_correction_to_enter_is_the_present_one():
 def test_a_repair_that_awaits_proof_leaves_the_stage_its_size():
     jobs = section(page([status("T1", incidents=[alert("T1")], offset_deg=0.8)]), "worklist")
     assert "Offset +130° Has a fault. It now reads +0.8°, not yet confirmed." in jobs
+
+
+def test_a_sites_ice_is_shaded_only_on_the_sensors_that_it_names():
+    ice = alert(None, kind="icing", evidence={"sensors": 2, "turbines": "T10, T2"})
+    monitor = Monitor([status("T1"), status("T2")], [ice])
+    shaded = ['<rect class="band"' in monitor.page(f"turbine={name}") for name in ("T1", "T2")]
+    assert shaded == [False, True]
