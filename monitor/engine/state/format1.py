@@ -195,7 +195,6 @@ def _judge(header: _Header, sites: Table, turbines: Table, surroundings: Surroun
     new["sent_us"] = new["heard_us"] = new["quiet_since_us"] = turbines["last_us"]
     new["quiet_us"] = np.maximum(turbines["quiet_us"], 0)
     new["previous_deg"], new["previous_slot"] = turbines["last_direction_deg"], site["slot"]
-    new["still_speed_mps"] = turbines["last_speed_mps"]
     new["warm"] = turbines["experience_slots"] >= WARM_UP_SLOTS
     new["settled_level_deg"][turbines["level_slots"] < _SETTLED_SLOTS] = np.nan
     new["dwell_slots"][:, 0] = turbines["level_slots"]
