@@ -145,6 +145,9 @@ def is_worse(now: Stage, before: Stage) -> bool:
     for name, least in _SIZES.items():
         if name in now.evidence and name in before.evidence:
             size, size_before = abs(float(now.evidence[name])), abs(float(before.evidence[name]))
+            if name == "offset_deg":
+                # One that comes and goes is no worse for coming back.
+                size_before = max(size_before, abs(float(before.evidence.get("peak_deg", 0))))
             if size >= max(size_before + least, size_before * _WORSE_FACTOR):
                 return True
     return False

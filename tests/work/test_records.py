@@ -66,3 +66,10 @@ def test_a_fault_that_never_settles_keeps_its_first_and_newest_stages():
 def test_worse_is_larger_graver_or_another_fault(change, worse):
     [before], [now] = gather([alert(offset_deg=-20.0)]), gather([alert(**change)])
     assert is_worse(now.stages[-1], before.stages[-1]) is worse
+
+
+@pytest.mark.parametrize(("offset_deg", "worse"), [(21.0, False), (30.0, True)])
+def test_an_offset_that_comes_back_is_measured_against_its_peak(offset_deg, worse):
+    [gone] = gather([alert(offset_deg=0.0, peak_deg=20.0, present=0)])
+    [back] = gather([alert(offset_deg=offset_deg)])
+    assert is_worse(back.stages[-1], gone.stages[-1]) is worse
