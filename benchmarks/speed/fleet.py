@@ -31,6 +31,7 @@ from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import SECOND_US, rfc3339
 from monitor.service.broker.mqtt import connected
+from monitor.service.status import read_status
 from monitor.service.storage.fleet import JOURNAL_SAMPLES_PER_TURBINE
 from monitor.service.storage.store import Shelf, reading
 from monitor.service.storage.training import open_for_training
@@ -158,7 +159,7 @@ def _train(folder: Path, sites: list[str], until_s: float) -> None:
     site.feed_block(SampleBlock(site.name, TURBINES, rows.ravel()), int(now_s * SECOND_US))
     with open_for_training(folder, settings) as state:
         for name in sites:
-            site.name = name
+            site.name = site._timeline.judge.surroundings.site = name
             state.save(site.name, site.snapshot())
 
 
@@ -215,6 +216,7 @@ def _run(
             Running(folder, broker, config=config) as monitor,
             connected(broker.settings, ["vanewatch/outliers/#"], on_verdict),
         ):
+            assert len(read_status(monitor.state)) == count, "not every site is trained"
             for second in range(0, backlog_s, SETTLE_S):
                 broker.publish(_stream(sites, trained_s + second, SETTLE_S, by_site))
                 catch_up(broker)

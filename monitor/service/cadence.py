@@ -9,19 +9,20 @@ stream has twice in a row paused at the same count.
 import math
 
 # The longest that a message waits for company.
-LINGER_S = 1.0
+LINGER_S = 0.8
 # A pause ends the wait, once this many more messages would have come, or within these limits.
 PAUSE_MESSAGES = 100
 MIN_PAUSE_S, MAX_PAUSE_S = 0.01, 0.25
 # After this long without a commit, the rate of the next burst is unknown.
 IDLE_S = 2.0
-# A window may be a coincidence, so it is tested again after this long.
-TRUST_S = 10.0
+# A window may be a coincidence, so it is tested again, less often each time that it holds.
+MIN_TRUST_S, MAX_TRUST_S = 0.5, 10.0
 
 
 class Cadence:
     def __init__(self) -> None:
         self._window = 0
+        self._trust_s = MIN_TRUST_S
         self._trusted_until_s = -math.inf
         self._paused_at_count = 0
         self._committed_at_s = -math.inf
@@ -41,7 +42,7 @@ class Cadence:
         paused_at_s = self._last_at_s + self._pause_s()
         if now_s >= paused_at_s:
             if count in (self._paused_at_count, self._window):
-                self._window, self._trusted_until_s = count, now_s + TRUST_S
+                self._trust(count, now_s)
             self._paused_at_count = count
         elif now_s >= self._first_at_s + LINGER_S:
             self._window = self._paused_at_count = 0
@@ -51,6 +52,11 @@ class Cadence:
         if self._count > self._window:
             self._window = 0
         self._count, self._committed_at_s = 0, now_s
+
+    def _trust(self, window: int, now_s: float) -> None:
+        has_held = window == self._window and now_s - self._trusted_until_s < IDLE_S
+        self._trust_s = min(2 * self._trust_s, MAX_TRUST_S) if has_held else MIN_TRUST_S
+        self._window, self._trusted_until_s = window, now_s + self._trust_s
 
     def _pause_s(self) -> float:
         if self._first_at_s - self._committed_at_s > IDLE_S:

@@ -41,9 +41,9 @@ def irregular(per_s):
     "published_s",
     [stream(50, 1), stream(50, 10), stream(50, 50), irregular(50), stream(2000, 50)],
 )
-def test_a_wide_window_gives_about_one_commit_a_second(published_s):
+def test_a_wide_window_gives_one_commit_for_each_full_wait(published_s):
     per_s, _, longest_s = simulate(published_s, window=30_000)
-    assert per_s < 1.2
+    assert per_s < 1.2 / LINGER_S
     assert longest_s < LINGER_S + 3 * STEP_S
 
 
@@ -58,3 +58,8 @@ def test_a_narrow_window_is_kept_moving(per_s, window):
 def test_a_backlog_drains_at_the_speed_of_the_commits():
     *_, took_s = simulate([0.0] * 10_000, window=10)
     assert took_s < 1.05 * 1000 * STEP_S
+
+
+def test_lone_messages_are_not_long_taken_for_a_window_of_one():
+    commits_per_s, _, _ = simulate([0, 5, 10, *(10.1 + at_s for at_s in stream(50, 1))], 30_000)
+    assert commits_per_s * SECONDS < 30 + 1.2 * SECONDS / LINGER_S
