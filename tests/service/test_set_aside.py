@@ -57,7 +57,8 @@ def test_the_others_go_on_and_a_later_start_takes_the_kept_samples(
         with failing(method):
             feed_in_parts(fleet, store, samples[healthy:12_000])
         assert (list(fleet.sites), fleet.turbine_count) == (["dale"], 5)
-        assert "ZeroDivisionError: made up" in fleet.aside.notice("hill").text
+        assert ["ZeroDivisionError: made up" in one.text for one in fleet.aside.notices()] == [True]
+        assert fleet.aside.notices(only=["dale"]) == []
         assert "'hill' is set aside" in caplog.text
     with failing(method), started(tmp_path) as (fleet, store):
         feed_in_parts(fleet, store, samples[12_000:])

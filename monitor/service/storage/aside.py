@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -95,9 +95,10 @@ class SetAside:
     def notice(self, name: str) -> Notice:
         return _notice(name, self.faults[name])
 
-    def notices(self) -> list[Notice]:
-        """Any thread may ask."""
-        return [_notice(name, fault) for name, fault in self.faults.copy().items()]
+    def notices(self, only: Collection[str] = ()) -> list[Notice]:
+        """Of all sites, or of those in a non-empty `only`. Any thread may ask."""
+        faults = self.faults.copy().items()
+        return [_notice(name, fault) for name, fault in faults if not only or name in only]
 
     def _kept(self, name: str) -> Iterator[tuple[str | int, list[Step]]]:
         return self._store.items(Shelf.KEPT, list[Step], start=f"{name}\n", stop=f"{name}\v")
