@@ -60,6 +60,8 @@ class _Given(NamedTuple):
             log.warning("the layout has no rows for the site %r, so its north is unknown", name)
 
 
+# A list must come back as a tuple, to equal the setting and to be hashable.
+_StoredSettings = dict[str, bool | int | float | str | tuple[str, ...] | None]
 _StoredLayouts = list[tuple[str | None, dict[str, Place]]]
 
 
@@ -95,7 +97,7 @@ class Fleet:
         them, and this one must not call them silent or overwrite their retained states.
         """
         store = self._store
-        stored = store.get(Shelf.FACTS, "detection", dict[str, Any])
+        stored = store.get(Shelf.FACTS, "detection", _StoredSettings)
         today = msgspec.to_builtins(self._given.settings)
         layouts = dict(store.get(Shelf.FACTS, "layouts", _StoredLayouts) or [])
         self._recover(self._given if stored is None else _Given(_known_settings(stored), layouts))
