@@ -58,7 +58,8 @@ def incidents(
         sys.stdout.buffer.writelines(f"{line}\n".encode() for line in _csv_lines(records))
     elif records:
         print(columns(_HEADINGS, (row for record in records for row in _rows(record))))
-        print(f"\nIncidents: {len(records):,}, {sum(one.is_open for one in records):,} open")
+        still_open = sum(one.is_open for one in records)
+        print(f"\nIncidents: {still_open:,} open, {len(records) - still_open:,} ended")
     else:
         print("No incident is stored." if query == Query() else "No stored incident matches.")
 

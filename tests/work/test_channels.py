@@ -119,7 +119,7 @@ def test_the_url_can_come_from_a_file_or_the_environment(tmp_path, monkeypatch, 
     monkeypatch.setenv("VANEWATCH_NOTIFY", tables)
     settings = load_settings()
     channels = open_channels(settings.notify)
-    assert [one.name for one in channels] == ["json", "json/2"]
+    assert [one.name for one in channels] == ["webhook", "webhook/2"]
     channels[0].send(HELLO)
     assert webhook.attempts == [f"/hook/{SECRET}?token={SECRET}"]
     assert SECRET not in repr(settings)
@@ -136,6 +136,6 @@ def test_the_test_command_tries_every_channel_and_fails_if_one_does(tmp_path, we
     dead = f"http://127.0.0.1:{free_port()}/{SECRET}"
     config.write_text(f'[[notify]]\nurl="{dead}"\nname="crew"\n[[notify]]\nurl="{webhook.url}"')
     done = vanewatch("test-notify", "--config", config)
-    assert done.stdout == "crew: FAILED, the connection was refused\njson: sent\n"
+    assert done.stdout == "crew: FAILED, the connection was refused\nwebhook: sent\n"
     assert (done.returncode, SECRET in done.stderr) == (1, False)
     assert webhook.titles == ["vanewatch: test"]

@@ -70,7 +70,7 @@ def test_a_site_is_known_however_it_is_typed_and_a_misspelt_one_is_reported(webh
     table = NotifySettings(url=webhook.url, sites=("Co\u0302te ", "nroth"))
     assert table.wants("Côte", "warning")
     notifier.Recipients([table]).warn_of_unknown_sites(["Côte", "north"])
-    assert caplog.messages == ["the channel json names the site 'nroth', which has sent nothing"]
+    assert caplog.messages == ["the channel webhook names the site 'nroth', which has sent nothing"]
 
 
 def test_reminders_stop_with_an_ack_until_it_gets_worse(desk, webhook, pass_hours):
@@ -109,7 +109,7 @@ def test_a_dead_server_and_a_crash_lose_nothing(tmp_path, webhook, caplog):
         desk.turn_until(lambda: desk.notifier.deliveries()[0].failures >= 3)
         assert desk.notifier.deliveries()[0].waiting == 2
         desk.notifier.finish(30)
-    assert caplog.text.count("cannot notify json: the server answered with HTTP status 500") == 1
+    assert caplog.text.count("cannot notify webhook: the server answered with HTTP status 500") == 1
     webhook.status = lambda _: 200
     for _ in range(2):
         with open_desk(tmp_path, {"url": webhook.url}, still_open=[alert()]) as desk:

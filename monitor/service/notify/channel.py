@@ -129,7 +129,8 @@ def open_channels(tables: Sequence[NotifySettings]) -> list[Channel]:
                 "secret. Check its scheme and parts, and write characters such as / ? # @ in a "
                 "password as %2F %3F %23 %40."
             )
-        name = table.name or type(service).__name__.removeprefix("Notify").lower()
+        kind = type(service).__name__.removeprefix("Notify").lower()
+        name = table.name or ("webhook" if kind == "json" else kind)
         uses[name] += 1
         channels.append(
             Channel(name if uses[name] == 1 else f"{name}/{uses[name]}", table, service)
