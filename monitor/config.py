@@ -44,7 +44,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     files: FileSettings = field(default_factory=FileSettings)
 
 
-def load_settings(path: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
+def load_settings(
+    path: Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    given_in: str = "the command line",
+) -> Settings:
     """Read and check the settings. UserError names what is wrong, and where it was set.
 
     `overrides` holds the flags by table, as in `{"broker": {"url": url}}`. None means not given.
@@ -53,7 +57,7 @@ def load_settings(path: Path | None = None, overrides: Mapping[str, Any] | None 
         path = Path(named)
     layers = [(str(path), _read_file(path))] if path else []
     layers += _read_environment()
-    layers.append(("the command line", dict(overrides or {})))
+    layers.append((given_in, dict(overrides or {})))
 
     merged: dict[str, Any] = {}
     origins: dict[str, str] = {}

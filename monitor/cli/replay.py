@@ -36,6 +36,10 @@ def replay(
     offsets: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Write each turbine's offsets over time.")
     ] = None,
+    corrected: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the corrected samples, as CSV or Parquet."),
+    ] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="HTML", help="Write a report that works offline.")
     ] = None,
@@ -65,7 +69,7 @@ def replay(
     from monitor.replay.steps import Plan
     from monitor.service.storage.training import open_for_training
 
-    outputs = Outputs(flags, offsets, report)
+    outputs = Outputs(flags, offsets, report, corrected)
     others = filter(None, (config, settings.detection.layout, reference))
     outputs.check([*files, *(Path(one).expanduser() for one in others)], settings.files)
     layouts = load_layouts(settings.detection)
@@ -95,7 +99,8 @@ def replay(
                 on_progress=show,
             )
 
-        outputs.write(outcome)
+        for line in outputs.write(outcome):
+            terminal.say(line)
         if as_json:
             sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(list(outcome.alerts())))
             for line in summary.unused_rows(outcome):

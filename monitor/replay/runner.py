@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.engine.results import Alert, Judgement, OffsetStep
+from monitor.engine.records import IncidentRecord, gather
+from monitor.engine.results import Alert, Judgement
 from monitor.engine.samples import Refusal, Table
 from monitor.ingest.files.history import History, SiteRows
 from monitor.ingest.files.skipped import PLACES_KEPT, Skipped
@@ -41,9 +42,14 @@ class SiteResult:
     flags_file: Path
     snapshot_file: Path
     alerts: list[Alert] = field(default_factory=list)
-    offsets: list[OffsetStep] = field(default_factory=list)
     day_sums: dict[str, Table] = field(default_factory=dict)
     ending: Ending = field(init=False)
+
+    def incidents(self) -> list[IncidentRecord]:
+        """Also those of a saved state that are still open, and of which this replay told nothing."""
+        told = {alert.incident for alert in self.alerts}
+        untold = [alert for alert in self.ending.open_incidents if alert.incident not in told]
+        return gather([*untold, *self.alerts])
 
 
 @dataclass
@@ -51,6 +57,7 @@ class Replay:
     """The outcome. It does not depend on the order in which the steps finish."""
 
     history: History
+    plan: Plan
     sites: list[SiteResult]
     accepted: int = 0
     span_us: tuple[int, int] | None = None
@@ -83,7 +90,6 @@ class Replay:
             first_places = sorted({*places, *origins[positions].tolist()})[:PLACES_KEPT]
             self._refused[reason] = before + count, first_places
         site.alerts += step.alerts
-        site.offsets += step.offsets
         merge_day_sums(site.day_sums, step.day_sums)
         if step.flag_rows:
             with site.flags_file.open("ab") as stream:
@@ -108,7 +114,7 @@ def replay(
         site.name: SiteResult(site.name, folder / f"{index}.csv", folder / f"{index}.snapshot")
         for index, site in enumerate(history.sites)
     }
-    outcome = Replay(history, list(results.values()))
+    outcome = Replay(history, plan, list(results.values()))
     rows_done = 0
 
     def chain_of(site: SiteRows) -> Iterator[Future[Step]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from monitor.engine.checks.north.reference import ReferenceSeries
 from monitor.engine.places import Layouts, layout_of
-from monitor.engine.results import Alert, Judgement, OffsetStep, Output
+from monitor.engine.results import Alert, Judgement, Output
 from monitor.engine.samples import Refusal, SampleBlock, Table
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
@@ -67,7 +67,6 @@ class Step:
     # Samples for each Judgement.
     judgements: NDArray[np.intp]
     alerts: list[Alert]
-    offsets: list[OffsetStep]
     # Each turbine's daily levels, for the state.
     day_sums: dict[str, Table]
     flag_rows: bytes
@@ -104,7 +103,6 @@ def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Ste
         refused=_refusals(outputs),
         judgements=np.bincount(scores["judgement"], minlength=len(Judgement)),
         alerts=[alert for output in outputs for alert in output.alerts],
-        offsets=[step for output in outputs for step in output.offsets],
         day_sums=scored_day_sums(outputs) if plan.wants_state else {},
         flag_rows=b"".join(flag_rows(block.site, each) for each in outputs if plan.wants_flags),
         ending=ending,

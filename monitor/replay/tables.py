@@ -1,11 +1,16 @@
 """The CSV tables that a replay writes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from monitor.engine.results import Judgement, OffsetStep, Output
-from monitor.engine.times import SECOND_US, rfc3339
+from monitor.engine.results import Judgement, Output
+from monitor.engine.samples import Table
+from monitor.engine.times import SECOND_US
+
+if TYPE_CHECKING:
+    from monitor.replay.hindsight.site import Hindsight
 
 _MEASURES = (
     "speed_mps",
@@ -19,6 +24,19 @@ _MEASURES = (
 _VERDICTS = ("judgement", "von_mises_flag", "kernel_flag")
 FLAGS_HEADER = ",".join(["site", "turbine", "time", *_VERDICTS, *_MEASURES]).encode() + b"\n"
 OFFSETS_HEADER = b"site,turbine,time,offset_deg\n"
+# With their types in Parquet.
+CORRECTED_COLUMNS = {
+    "site": "VARCHAR",
+    "turbine": "VARCHAR",
+    "time": "TIMESTAMPTZ",
+    "wind_speed": "DOUBLE",
+    "wind_direction": "DOUBLE",
+    "correction_deg": "DOUBLE",
+    "usable": "BOOLEAN",
+    "reason": "VARCHAR",
+}
+CORRECTED_HEADER = ",".join(CORRECTED_COLUMNS).encode() + b"\n"
+_NUMBERS = "%.6g,%.2f,%.1f"
 
 
 def text_cell(text: str) -> str:
@@ -30,7 +48,11 @@ def text_cell(text: str) -> str:
     # A spreadsheet set to semicolons starts a new cell at each, quotes or not.
     parts = text.split(";")
     text = ";".join(f"'{p}" if p.lstrip(' "').startswith(tuple("=+-@")) else p for p in parts)
-    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;"') else text
+    return quoted(text) if any(mark in text for mark in ',;"') else text
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def flag_rows(site: str, output: Output) -> bytes:
@@ -38,15 +60,9 @@ def flag_rows(site: str, output: Output) -> bytes:
     scores = output.scores
     names = [f"{text_cell(site)},{text_cell(turbine)}" for turbine in output.turbines]
     judgements = [judgement.name.lower() for judgement in Judgement]
-    times = scores["time_us"].astype("datetime64[us]")
-    stamps = np.where(
-        scores["time_us"] % SECOND_US,
-        np.datetime_as_string(times, "us", "UTC"),
-        np.datetime_as_string(times, "s", "UTC"),
-    )
     measures = ",".join(["%.2f"] * len(_MEASURES))
     rows = zip(
-        stamps.tolist(),
+        _stamps(scores["time_us"]),
         scores[["turbine", *_VERDICTS]].tolist(),
         scores[list(_MEASURES)].tolist(),
         strict=True,
@@ -58,16 +74,40 @@ def flag_rows(site: str, output: Output) -> bytes:
     ).encode()
 
 
-def offset_rows(site: str, steps: Iterable[OffsetStep]) -> bytes:
-    """The steps that no later step has replaced, by turbine and time."""
-    standing: dict[str, list[OffsetStep]] = {}
-    for step in steps:
-        own = standing.setdefault(step.turbine, [])
-        while own and own[-1].time_us >= step.time_us:
-            own.pop()
-        own.append(step)
+def offset_rows(hindsight: "Hindsight") -> bytes:
     return "".join(
-        f"{text_cell(site)},{text_cell(turbine)},{rfc3339(step.time_us)},{step.offset_deg:z.1f}\n"
-        for turbine in sorted(standing)
-        for step in standing[turbine]
+        f"{text_cell(hindsight.name)},{text_cell(turbine)},{stamp},{deg:z.1f}\n"
+        for turbine, steps in zip(hindsight.turbines, hindsight.offsets, strict=True)
+        for stamp, deg in zip(_stamps(steps.time_us), steps.deg.tolist(), strict=True)
     ).encode()
+
+
+def corrected_rows(hindsight: "Hindsight", cell: Callable[[str], str]) -> Iterator[bytes]:
+    """`cell` writes a name. What is not known is an empty cell."""
+    names = [f"{cell(hindsight.name)},{cell(turbine)}" for turbine in hindsight.turbines]
+    for some in hindsight.corrected():
+        verdicts = [f"{not reason:d},{reason}" for reason in some.reasons]
+        numbers = some.speed_mps, some.direction_deg, some.correction_deg
+        rows = zip(
+            some.turbine.tolist(),
+            _stamps(some.time_us),
+            zip(*(column.tolist() for column in numbers), strict=True),
+            some.reason.tolist(),
+            strict=True,
+        )
+        yield "".join(
+            f"{names[turbine]},{stamp},{(_NUMBERS % values).replace('nan', '')},{verdicts[reason]}\n"
+            for turbine, stamp, values, reason in rows
+        ).encode()
+
+
+def _stamps(time_us: Table) -> list[str]:
+    # A farm's turbines share their times, so each is written once.
+    distinct_us, which = np.unique(time_us, return_inverse=True)
+    times = distinct_us.astype("datetime64[us]")
+    stamps = np.where(
+        distinct_us % SECOND_US,
+        np.datetime_as_string(times, "us", "UTC"),
+        np.datetime_as_string(times, "s", "UTC"),
+    ).tolist()
+    return [stamps[at] for at in which.tolist()]

@@ -5,12 +5,11 @@ import msgspec
 import pytest
 
 from monitor.data import EXCERPT, EXCERPT_SITE
-from monitor.engine.results import OffsetStep
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.errors import UserError
 from monitor.replay import runner
-from monitor.replay.tables import offset_rows, text_cell
+from monitor.replay.tables import text_cell
 from monitor.service.status import read_status
 from monitor.service.storage.training import open_for_training
 from tests.farm import NOW_US, make_farm
@@ -57,7 +56,7 @@ def test_json_is_the_engines_alerts_and_nothing_else(farm_file):
 
 def test_the_size_of_the_blocks_changes_no_output(farm_file, tmp_path, monkeypatch):
     def outputs():
-        files = {name: tmp_path / name for name in ("flags", "offsets", "report")}
+        files = {name: tmp_path / name for name in ("flags", "offsets", "corrected", "report")}
         result = replay(farm_file, *(f"--{name}={path}" for name, path in files.items()))
         return result.stdout, [path.read_text(encoding="utf-8") for path in files.values()]
 
@@ -131,13 +130,6 @@ def test_flags_has_every_sample_and_offsets_has_the_step(tmp_path):
     assert {row["turbine"] for row in steps} == {"T02"}
     assert steps[0]["time"].startswith("2020-01-09T00")
     assert float(steps[-1]["offset_deg"]) == pytest.approx(90, abs=2)
-
-
-def test_a_later_offset_step_replaces_those_from_its_time_on():
-    steps = [OffsetStep("T", seconds * 10**6, deg) for seconds, deg in ((0, 0), (9, 5), (8, 7))]
-    assert (
-        offset_rows("S", steps) == b"S,T,1970-01-01T00:00:00Z,0.0\nS,T,1970-01-01T00:00:08Z,7.0\n"
-    )
 
 
 def test_names_stay_text_in_every_output(tmp_path):
