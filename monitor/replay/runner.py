@@ -46,7 +46,7 @@ class SiteResult:
     ending: Ending = field(init=False)
 
     def incidents(self) -> list[IncidentRecord]:
-        """Also those of a saved state that are still open, and of which this replay told nothing."""
+        """With the open ones of a saved state, of which this replay may have told nothing."""
         told = {alert.incident for alert in self.alerts}
         untold = [alert for alert in self.ending.open_incidents if alert.incident not in told]
         return gather([*untold, *self.alerts])

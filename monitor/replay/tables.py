@@ -96,8 +96,8 @@ def corrected_rows(hindsight: "Hindsight", cell: Callable[[str], str]) -> Iterat
             strict=True,
         )
         yield "".join(
-            f"{names[turbine]},{stamp},{(_NUMBERS % values).replace('nan', '')},{verdicts[reason]}\n"
-            for turbine, stamp, values, reason in rows
+            f"{names[index]},{stamp},{(_NUMBERS % values).replace('nan', '')},{verdicts[reason]}\n"
+            for index, stamp, values, reason in rows
         ).encode()
 
 

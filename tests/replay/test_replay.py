@@ -185,6 +185,18 @@ def test_a_state_is_continued_and_keeps_its_other_sites(farm_file, tmp_path):
     assert sum(status.samples for status in read_status(state)) == len(samples) + len(other)
 
 
+def test_older_history_trains_a_state_that_has_seen_newer_data(tmp_path):
+    samples, state = faulty_farm().samples(), tmp_path / "state"
+    cut = len(samples) * 9 // 12
+    # By themselves the last days show nothing, since T02 was already turned when they began.
+    assert not alerts(save(tmp_path / "new.csv", samples[cut:]), "--state", state)
+    found = alerts(save(tmp_path / "old.csv", samples[:cut]), "--state", state)
+    assert {(alert["turbine"], alert["kind"]) for alert in found} == {("T02", "offset")}
+    statuses = read_status(state)
+    assert [status.turbine for status in statuses if status.incidents] == ["T02"]
+    assert sum(status.samples for status in statuses) == len(samples)
+
+
 def test_a_state_in_use_is_refused(farm_file, tmp_path):
     state = tmp_path / "state"
     with open_for_training(state, DetectionSettings()), pytest.raises(UserError, match="in use"):

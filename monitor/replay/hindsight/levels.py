@@ -1,24 +1,21 @@
 """Finds each turbine's offset over time, against a group that shares its wind.
 
-The first guess of the wind is the direction on which most of the group agrees. Each turbine's gap
-from it is split into pieces. With those offsets taken out, a turbine's nearest neighbours give a
-better wind, and the pieces are found again. What terrain and wakes do to a gap, by direction and
-speed, is learned and kept out of the offsets.
+Each turbine's gap from a first guess of the wind is split into pieces. With those offsets taken
+out, a turbine's nearest neighbours give a better wind, and the pieces are found again. What terrain
+and wakes do to a gap, by direction and speed, is learned and kept out of the offsets.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import convolve1d
 
 from monitor.engine.checks.north.estimate import Array
-from monitor.engine.times import DAY_US, HOUR_US, SLOT_US
-from monitor.replay.hindsight import dating, pieces
+from monitor.engine.times import DAY_US, HOUR_US
+from monitor.replay.hindsight import dating, first_guess, pieces
 from monitor.replay.hindsight.angles import (
     SIGMAS_PER_MEDIAN,
     known_medians,
-    mode_deg,
     quantiles_by,
     run_medians_deg,
     run_starts,
@@ -27,24 +24,21 @@ from monitor.replay.hindsight.angles import (
 )
 from monitor.replay.hindsight.neighbours import LEAST_GROUP
 from monitor.replay.hindsight.pieces import Hours
-from monitor.replay.hindsight.series import Series, Steps, all_slots, slots_of
+from monitor.replay.hindsight.series import Series, Steps
 
 _ROUNDS = 3
-_SLOTS_AT_ONCE = 2000
-# Directions within about this much of each other count as agreeing.
-_AGREE_DEG, _BIN_DEG = 15, 5
 _SECTOR_DEG = 10
 _SPEED_CLASSES_MPS = (4.5, 5.5, 7.0, 9.0)
 # A class of wind speaks for itself once it has about this many slots.
 _CLASS_SLOTS = 100
 # A miss is plainly another level beyond this many σ of an hour's gap, and at least this size.
 _SCALE_SIGMAS, _LEAST_SCALE_DEG = 4.0, 10.0
-# An episode is a miss of this many times what nine slots in ten stay within, and at least this size.
+# An episode misses by this many times what nine slots in ten stay within, and at least this much.
 _EPISODE_TAILS, _LEAST_EPISODE_DEG = 3.0, 12.0
 
 
 class Level(NamedTuple):
-    # Against the group's frame, which is as near as can be to its members' normals.
+    # Against the group's wind, whose zero is arbitrary but does not move.
     offset: Steps
     # For each slot, whether it is still further from its neighbours than the wind can be.
     is_astray: Array
@@ -69,17 +63,9 @@ def align(series: dict[int, Series], neighbours: list[list[int]]) -> dict[int, L
         chosen = list(dict.fromkeys(neighbours[index] + choosers))
         member.neighbours = [members[i] for i in chosen[: max(len(neighbours[index]), LEAST_GROUP)]]
     group = list(members.values())
-    _zero_by_neighbours(group)
-    for _ in range(2):
-        slots, wind_deg = _most_agreed(group)
-        for member in group:
-            gap_deg = _gap_from(member, slots, wind_deg)
-            if not np.isnan(gap_deg).all():
-                _set_offset(member, Steps.constant(mode_deg(gap_deg[~np.isnan(gap_deg)])))
-
-    gaps_deg = [_gap_from(member, slots, wind_deg) for member in group]
-    for _ in range(_ROUNDS):
-        _refit(group, gaps_deg)
+    gaps_deg = first_guess.gaps_deg(series, neighbours)
+    for done in range(_ROUNDS):
+        _refit(group, gaps_deg, knows_offsets=done > 0)
         gaps_deg = [_gap_from_neighbours(member) for member in group]
     return {i: _level(members[i], gap_deg) for i, gap_deg in zip(members, gaps_deg, strict=True)}
 
@@ -87,47 +73,6 @@ def align(series: dict[int, Series], neighbours: list[list[int]]) -> dict[int, L
 def _set_offset(member: _Member, offset: Steps) -> None:
     series, member.offset = member.series, offset
     member.wind_deg = (series.direction_deg - offset.at(series.time_us)).astype(np.float32)
-
-
-def _zero_by_neighbours(group: list[_Member]) -> None:
-    """Sensors' zeros may be anything. Each takes its commonest gap from one that has been set."""
-    done = {id(max(group, key=lambda member: len(member.series)))}
-    links = [(member, other) for member in group for other in member.neighbours]
-    links += [(other, member) for member, other in links]
-    before = 0
-    while before < len(done):
-        before = len(done)
-        for member, other in links:
-            if id(other) in done and id(member) not in done:
-                series = member.series
-                gap_deg = series.direction_deg - other.series.sample(other.wind_deg, series.time_us)
-                if not np.isnan(gap_deg).all():
-                    _set_offset(member, Steps.constant(mode_deg(gap_deg[~np.isnan(gap_deg)])))
-                    done.add(id(member))
-
-
-def _most_agreed(group: list[_Member]) -> tuple[Array, Array]:
-    """The group's slots, and the median of each one's largest cluster of directions."""
-    slots, bins = all_slots(member.series for member in group), 360 // _BIN_DEG
-    winds_deg = []
-    for first in range(0, len(slots), _SLOTS_AT_ONCE):
-        time_us = slots[first : first + _SLOTS_AT_ONCE] * SLOT_US
-        table = np.stack([one.series.sample(one.wind_deg, time_us) for one in group], axis=1)
-        known = ~np.isnan(table)
-        cells = np.nonzero(known)[0] * bins + np.rint(table[known] / _BIN_DEG).astype(int) % bins
-        counts = np.bincount(cells, minlength=len(table) * bins).reshape(-1, bins).astype(float)
-        kernel = np.hanning(2 * _AGREE_DEG // _BIN_DEG + 3)
-        peaks_deg = _BIN_DEG * convolve1d(counts, kernel, mode="wrap").argmax(axis=1)
-        around_deg = signed(table - peaks_deg[:, None])
-        around_deg[np.abs(around_deg) > _AGREE_DEG] = np.nan
-        enough = known.sum(axis=1) >= LEAST_GROUP
-        winds_deg.append(np.where(enough, peaks_deg + known_medians(around_deg), np.nan))
-    return slots, np.concatenate(winds_deg)
-
-
-def _gap_from(member: _Member, slots: Array, wind_deg: Array) -> Array:
-    own = np.searchsorted(slots, slots_of(member.series.time_us))
-    return signed(member.series.direction_deg - wind_deg[own]).astype(np.float32)
 
 
 def _gap_from_neighbours(member: _Member) -> Array:
@@ -143,18 +88,17 @@ def _gap_from_neighbours(member: _Member) -> Array:
     return signed(series.direction_deg - member.wind_deg - ahead_deg)
 
 
-def _refit(group: list[_Member], gaps_deg: list[Array]) -> None:
+def _refit(group: list[_Member], gaps_deg: list[Array], knows_offsets: bool) -> None:
     judged = [each for each in zip(group, gaps_deg, strict=True) if not np.isnan(each[1]).all()]
-    terrains_deg = [_terrain_deg(member, gap_deg) for member, gap_deg in judged]
+    terrains_deg = [_terrain_deg(*each) if knows_offsets else 0.0 for each in judged]
     for (_, gap_deg), terrain_deg in zip(judged, terrains_deg, strict=True):
         gap_deg -= terrain_deg
     hours = [_hours(member, gap_deg) for member, gap_deg in judged]
     for (member, gap_deg), own, found in zip(judged, hours, pieces.split(hours), strict=True):
         known = ~np.isnan(gap_deg)
-        member.offset = dating.as_steps(member.series.time_us[known], gap_deg[known], own, found)
-    shared = dating.shared_steps([m.offset for m in group], [m.series for m in group])
-    for member in group:
-        _set_offset(member, member.offset.plus(Steps(shared.time_us, -shared.deg)))
+        _set_offset(
+            member, dating.as_steps(member.series.time_us[known], gap_deg[known], own, found)
+        )
     for (member, _), terrain_deg in zip(judged, terrains_deg, strict=True):
         member.wind_deg -= terrain_deg
 
@@ -178,13 +122,11 @@ def _by_class(classes: Array, values: Array, share: float, usual: float) -> Arra
 
 
 def _terrain_deg(member: _Member, gap_deg: Array) -> Array:
-    """For each slot, the usual miss in such wind. It is learned once there are offsets."""
-    terrain_deg = np.zeros(len(gap_deg), np.float32)
-    if member.offset.time_us[0] or len(member.offset.deg) > 1:
-        miss_deg = _miss_deg(member, gap_deg)
-        sectors = (member.wind_deg // _SECTOR_DEG).astype(int) % (360 // _SECTOR_DEG)
-        for classes in (sectors, _speed_classes(member.series)):
-            terrain_deg += _by_class(classes, miss_deg - terrain_deg, 0.5, 0.0)
+    """For each slot, the usual miss in such wind."""
+    miss_deg, terrain_deg = _miss_deg(member, gap_deg), np.zeros(len(gap_deg), np.float32)
+    sectors = (member.wind_deg // _SECTOR_DEG).astype(int) % (360 // _SECTOR_DEG)
+    for classes in (sectors, _speed_classes(member.series)):
+        terrain_deg += _by_class(classes, miss_deg - terrain_deg, 0.5, 0.0)
     return terrain_deg
 
 

@@ -15,7 +15,7 @@ from monitor.engine.checks.registry import KINDS
 from monitor.engine.records import IncidentRecord, moment
 from monitor.engine.results import Evidence
 from monitor.engine.samples import Signal, Table
-from monitor.engine.times import DAY_US, to_us
+from monitor.engine.times import DAY_US, HOUR_US, to_us
 from monitor.ingest.files.history import SiteRows
 from monitor.replay.hindsight.angles import run_starts, running_median_deg, signed
 from monitor.replay.hindsight.series import Series
@@ -62,14 +62,15 @@ def _biased_band(suspects: _Suspects) -> Array:
 
 
 def _is_northerly(series: Series) -> Array:
-    """Readings near north, and the hours between two of those that were reached by a jump."""
+    """Readings near north, and those between two of them that are few, or that jump about."""
     near = np.abs(signed(series.direction_deg)) <= _NEAR_NORTH_DEG
     jumps = np.r_[False, np.abs(signed(np.diff(series.direction_deg))) > _JUMP_DEG, False]
     starts = run_starts(near)
     stops = np.r_[starts[1:], len(near)]
-    is_brief = series.time_us[stops - 1] - series.time_us[starts] < DAY_US
-    is_thrown = np.repeat(is_brief & (jumps[starts] | jumps[stops]), stops - starts)
-    northerly: Array = near | is_thrown | jumps[1:] | jumps[:-1]
+    by_jump = jumps[1:] | jumps[:-1]
+    longest_us = np.where(np.logical_or.reduceat(by_jump, starts), DAY_US // 2, HOUR_US)
+    is_thrown = series.time_us[stops - 1] - series.time_us[starts] < longest_us
+    northerly: Array = near | by_jump | np.repeat(is_thrown, stops - starts)
     return northerly
 
 

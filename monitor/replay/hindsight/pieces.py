@@ -1,24 +1,27 @@
 """Splits a turbine's hourly gaps from its neighbours into level and sloping pieces.
 
-An hour costs its squared miss over `scale_deg`, and at most 1. A step costs STEP_COST. So no level is
-worth two steps unless it lasts for twice that many hours, and a small one must last far longer. The
-cheapest path is found exactly, by dynamic programming over whole degrees. Stairs that a ramp
-explains, and steps that weather explains, are then joined.
+An hour costs its squared miss over `scale_deg`, and at most 1. A step costs STEP_COST, so a small
+one must last far longer than a large one to be worth it. The cheapest path is found exactly, by
+dynamic programming over whole degrees. Levels that last only hours are dropped from it. Stairs that
+a ramp explains, and steps that weather explains, are then joined.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.engine.checks.north.estimate import Array
-from monitor.engine.times import DAY_US
+from monitor.engine.times import DAY_US, HOUR_US
 from monitor.replay.hindsight.angles import mode_deg, signed
 
-STEP_COST = 6.0
-_SLOPE_COST = STEP_COST / 2
+STEP_COST = 3.0
+# A step of less than `scale_deg` is more often the weather's.
+_SMALL_STEP_COST = 2 * STEP_COST
+_SLOPE_COST = STEP_COST
+_BRIEF_US = 12 * HOUR_US
 # A change is believed if it is this many times what weather does to a mean of that length.
 _WEATHERS = 3.0
 # One kind of weather lasts about this long, and a season has this share of a day's scatter.
@@ -102,13 +105,19 @@ def _cheapest_starts(turbines: Sequence[Hours]) -> list[list[int]]:
 
 def _join(hours: Hours, bounds: list[int]) -> list[Piece]:
     """Join the two pieces that gain most by it, until none do."""
+    # A brief level goes to the piece before it, whose fit is robust enough to ignore it.
+    starts_us = hours.time_us[bounds[1:-1]]
+    is_lasting = np.diff(starts_us, append=np.inf) > _BRIEF_US
+    bounds = [0, *compress(bounds[1:-1], is_lasting), bounds[-1]]
     pieces = [_fit(hours, start, stop) for start, stop in pairwise(bounds)]
 
     def union(at: int) -> tuple[float, Piece]:
         left, right = pieces[at : at + 2]
         both = _fit(hours, left.start, right.stop)
-        loss = both.cost - left.cost - right.cost - STEP_COST
-        step_deg = abs(signed(np.array(right.level_deg - left.level_deg)))
+        at_us = hours.time_us[right.start]
+        step_deg = abs(signed(right.at(at_us) - left.at(at_us)))
+        step_cost = STEP_COST if step_deg > hours.scale_deg else _SMALL_STEP_COST
+        loss = both.cost - left.cost - right.cost - step_cost
         is_weather = step_deg < max(weather_deg(hours, left), weather_deg(hours, right))
         is_level = not (left.deg_per_day or right.deg_per_day)
         return (min(loss, -1 / (1 + abs(loss))) if is_weather and is_level else loss), both
@@ -121,7 +130,41 @@ def _join(hours: Hours, bounds: list[int]) -> list[Piece]:
         pieces[at : at + 2] = [unions.pop(at)[1]]
         for beside in range(max(at - 1, 0), min(at + 1, len(unions))):
             unions[beside] = union(beside)
+    return _settle(hours, [part for piece in pieces for part in _bend(hours, piece)])
+
+
+def _bend(hours: Hours, piece: Piece) -> list[Piece]:
+    """A ramp as several, where it changes its pace."""
+    if not piece.deg_per_day or piece.cost < 2 * STEP_COST or piece.stop - piece.start < 96:
+        return [piece]
+    cuts = np.linspace(piece.start, piece.stop, 7)[1:-1].astype(int).tolist()
+    halves = [(_fit(hours, piece.start, cut), _fit(hours, cut, piece.stop)) for cut in cuts]
+    left, right = min(halves, key=lambda pair: pair[0].cost + pair[1].cost)
+    if left.cost + right.cost + STEP_COST > piece.cost:
+        return [piece]
+    return _bend(hours, left) + _bend(hours, right)
+
+
+def _settle(hours: Hours, pieces: list[Piece]) -> list[Piece]:
+    """Move the ends of each ramp, which so far were those of its stairs, to where they fit best."""
+    for at in [*range(len(pieces) - 1)] * 2:
+        left, right = pieces[at : at + 2]
+        if left.deg_per_day or right.deg_per_day:
+            both = slice(left.start, right.stop)
+            cut = left.start + first_after(
+                left, right, hours.time_us[both], hours.gap_deg[both], hours.scale_deg
+            )
+            pieces[at : at + 2] = _fit(hours, left.start, cut), _fit(hours, cut, right.stop)
     return pieces
+
+
+def first_after(left: Piece, right: Piece, time_us: Array, gap_deg: Array, scale_deg: float) -> int:
+    """Where among two or more gaps the right piece takes over. Each keeps at least one."""
+    before, after = (
+        np.abs(signed(gap_deg - piece.at(time_us))).clip(max=scale_deg) ** 2
+        for piece in (left, right)
+    )
+    return 1 + int((before - after).cumsum()[:-1].argmin())
 
 
 def _fit(hours: Hours, start: int, stop: int) -> Piece:

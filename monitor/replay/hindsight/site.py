@@ -122,11 +122,13 @@ class Hindsight:
         witnesses = self._sources(group)
         found = witnesses and north.find(mean_wind(lambda: map(self._aligned, group)), witnesses)
         for index, own in series.items():
-            offset = self.offsets[index]
+            normal_deg = dating.normal_deg(self.offsets[index], own)
+            offset = self.offsets[index] = dating.from_normal(self.offsets[index], own)
             if index in self._true:
                 self.offsets[index] = Steps.constant()
             elif found:
-                self.offsets[index] = offset.plus(self._on_own_times(found.error, own))
+                error = self._on_own_times(found.error, own)
+                self.offsets[index] = offset.turned(normal_deg).plus(error)
                 self.northed.add(index)
                 for turn in found.turns:
                     if abs(turn.deg) > self._plan.detection.north_tolerance_deg:
@@ -134,8 +136,6 @@ class Hindsight:
                             own.time_us < turn.latest_us
                         )
                         self._doubts["site_turn"][index] |= is_unsure
-            else:
-                self.offsets[index] = offset.turned(-dating.normal_deg(offset, own))
 
     def _aligned(self, index: int) -> Series:
         own = self._series[index].where(~self._doubts["episode"][index])
