@@ -78,7 +78,8 @@ def audit(
             causes = "; ".join(summary.unused_rows(replay))
             raise UserError(f"every row was refused, so nothing was replayed. {causes}")
         lines += summary.summary(replay)
-        offsets, corrected = [], []
+        offsets: list[frames.Columns] = []
+        corrected: list[frames.Columns] = []
         for hindsight in each_site(replay):
             offsets += frames.offset_columns(hindsight)
             corrected += frames.corrected_columns(hindsight)

@@ -70,7 +70,7 @@ def replay(
     from monitor.service.storage.training import open_for_training
 
     outputs = Outputs(flags, offsets, report, corrected)
-    others = filter(None, (config, settings.detection.layout, reference))
+    others = [str(one) for one in (config, settings.detection.layout, reference) if one]
     outputs.check([*files, *(Path(one).expanduser() for one in others)], settings.files)
     layouts = load_layouts(settings.detection)
     series, reading = north.read_series(reference, layouts) if reference else (None, [])

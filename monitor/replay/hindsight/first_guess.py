@@ -62,7 +62,7 @@ def _walk(series: list[Series], slots: Array, zeros_deg: Array, follow: bool) ->
     for first in range(0, len(slots), _SLOTS_AT_ONCE):
         some = slots[first : first + _SLOTS_AT_ONCE]
         table = np.stack([one.sample(one.direction_deg, some * SLOT_US) for one in series], axis=1)
-        cuts = run_starts(some // _STRETCH_SLOTS)[1:] if follow else []
+        cuts: Array | int = run_starts(some // _STRETCH_SLOTS)[1:] if follow else 1
         for stretch in np.split(table - zeros_deg, cuts):
             if follow:
                 levels_deg = _followed(stretch, levels_deg)

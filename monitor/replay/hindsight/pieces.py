@@ -169,7 +169,7 @@ def first_after(left: Piece, right: Piece, time_us: Array, gap_deg: Array, scale
 
 def _fit(hours: Hours, start: int, stop: int) -> Piece:
     """The better of a level and a ramp."""
-    time_us, gap_deg, weights = (column[start:stop] for column in hours[:3])  # type: ignore[index]
+    time_us, gap_deg, weights = (column[start:stop] for column in hours[:3])
 
     def refit(piece: Piece, sloping: bool) -> Piece:
         days = (time_us - piece.middle_us) / DAY_US

@@ -34,7 +34,10 @@ def has_direction(rows: Table) -> Array:
     is_direction = np.abs(rows["direction_deg"] - 180) <= 180 + _MARGIN_DEG
     is_position = np.abs(rows["direction_deg"]) <= MAX_NACELLE_DEG
     signals = rows["signal"]
-    return np.where(signals == Signal.NACELLE, is_position, is_direction & _is_absolute(rows))
+    known: Array = np.where(
+        signals == Signal.NACELLE, is_position, is_direction & _is_absolute(rows)
+    )
+    return known
 
 
 def has_speed(rows: Table) -> Array:

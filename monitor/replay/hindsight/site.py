@@ -46,12 +46,14 @@ def each_site(replay: Replay) -> Iterator["Hindsight"]:
 def north_note(hindsight: "Hindsight") -> list[str]:
     """A line on the turbines whose corrections do not reach true north, if there are any."""
     names = [name for at, name in enumerate(hindsight.turbines) if at not in hindsight.northed]
+    if not names:
+        return []
     whose = f"of {some(names, 3)} " if hindsight.northed else ""
     line = (
         f"True north {whose}is unknown at the site {hindsight.name}, so the corrections are from "
         "each turbine's most common level. --layout or --reference can supply it."
     )
-    return [line] if names else []
+    return [line]
 
 
 class Hindsight:
