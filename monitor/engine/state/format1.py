@@ -213,7 +213,7 @@ def _alignment_notes(old: dict[str, Any]) -> alignment.Notes:
     notes = msgspec.convert(old, alignment.Notes)
     notes.drift_from_us, notes.tabled_us = old.get("normal_since_us", 0), notes.level_since_us
     if offsets := old.get("displacements"):
-        notes.episodes, notes.steps, notes.onset_us = 1, len(offsets), offsets[0]["onset_us"]
+        notes.episodes, notes.onset_us = 1, offsets[0]["onset_us"]
         notes.stage_us = offsets[-1]["onset_us"] if len(offsets) > 1 else None
         notes.peak_deg = max(one["peak_deg"] for one in offsets)
         notes.rate_deg_per_day = offsets[-1].get("rate_deg_per_day", 0.0)

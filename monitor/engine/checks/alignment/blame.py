@@ -10,12 +10,12 @@ import numpy as np
 
 from monitor.circular.core import angles
 from monitor.circular.core.jit import Floats
-from monitor.engine.checks.alignment.watch import STRONG_MPS
+from monitor.engine.checks.alignment.history import judged_us
 from monitor.engine.judge.views import Integers, TurbineView, neighbours_of
 from monitor.engine.neighbours.reference import MIN_NEIGHBOURS
 from monitor.engine.state.fields import Record
 from monitor.engine.statistics import centre_deg, median, onset_of, signed
-from monitor.engine.times import HOUR_SLOTS, HOUR_US
+from monitor.engine.times import HOUR_US
 
 # A neighbour may accuse if it ran for this share of the slots. To defend, a glimpse is enough.
 _WITNESS_SHARE, _GLIMPSE_SLOTS = 1 / 3, 4
@@ -26,8 +26,11 @@ _SAME_SIDE = 0.45
 _TIMES_SCATTER = 4.0
 # The wind itself turns too much for a smaller jump to show.
 _LEAST_JUMP_DEG = 15.0
-# Veer reaches this angle, is over within this time, and takes a neighbour this share of the way.
-_VEER_DEG, _VEER_SLOTS, _VEER_SHARE = 70.0, 18 * HOUR_SLOTS, 0.22
+# Veer and breezes reach this angle, and are over within this time.
+_WEATHER_DEG, _WEATHER_US = 75.0, 18 * HOUR_US
+# They are to be expected where the six-hour limit is this wide. Elsewhere veer shows in that it
+# takes some neighbour this share of the way, in wind that is too light to mix the air.
+_ROUGH_DEG, _VEER_SHARE, _VEER_MPS = 24.0, 0.22, 8.0
 
 
 def blamed_offset_deg(turbine: TurbineView, slots: Integers, level_deg: float) -> float | None:
@@ -47,7 +50,7 @@ def blamed_offset_deg(turbine: TurbineView, slots: Integers, level_deg: float) -
         return None
     # Neighbours whose own offsets have just gone seem to accuse everyone.
     have_returned = (np.abs(unshifted_deg[accusers]) <= reach_deg).all()
-    if have_returned or _may_be_veer(turbine, slots, offset_deg, seen_deg):
+    if have_returned or _may_be_weather(turbine, slots, offset_deg, seen_deg):
         return None
 
     allies = int((np.abs(seen_deg) <= reach_deg).sum())
@@ -83,17 +86,20 @@ def _gaps(
     return gaps_deg, unshifted_deg, counts
 
 
-def _may_be_veer(
+def _may_be_weather(
     turbine: TurbineView, slots: Integers, offset_deg: float, gaps_deg: Floats
 ) -> bool:
-    """On still nights the wind turns with height and place, so some neighbour reads in between.
+    """Veer and breezes turn the wind with height and place, for part of a day.
 
     That is how masts and weather stations stand. Turbines that produce are in the same air.
     """
-    if turbine.record["has_power"] or abs(offset_deg) > _VEER_DEG or len(slots) >= _VEER_SLOTS:
+    record, is_old = turbine.record, judged_us(turbine, len(slots)) >= _WEATHER_US
+    if record["has_power"] or is_old or abs(offset_deg) > _WEATHER_DEG:
         return False
+    if record["limits_deg"][1] > _ROUGH_DEG:
+        return True
     is_between = signed(offset_deg - gaps_deg) / offset_deg > _VEER_SHARE
-    return bool(is_between.any()) and median(turbine.speeds_mps[slots]) < STRONG_MPS
+    return bool(is_between.any()) and median(turbine.speeds_mps[slots]) < _VEER_MPS
 
 
 def _has_jumped(

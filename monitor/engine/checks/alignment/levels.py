@@ -29,8 +29,6 @@ class Notes(Struct):
     ended_slots: int = 0
     # "cable_twist" or "yaw_travel", once that has shown.
     follows: str = ""
-    # All the steps that the turbine has ever made.
-    steps: int = 0
     # The windows measure from the level that began then.
     level_since_us: int = 0
     speed_bias_since_us: int = 0

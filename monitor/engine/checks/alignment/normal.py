@@ -1,7 +1,7 @@
 """Whether the level that a turbine was first seen at was itself the fault.
 
 A turbine that steps once and stays is at fault however long it stays. Two things say otherwise:
-the step takes it among neighbours whose plain readings agree, or it keeps changing its level and
+the step takes it among neighbours whose plain readings agree, or levels keep changing here and it
 spends most of its time at another one.
 """
 
@@ -19,30 +19,33 @@ from monitor.engine.times import DAY_US, SLOT_US
 
 # A normal is little more than a first sight for this much judged time, and beyond doubt after this.
 _YOUNG_US, _PROVEN_US = 10 * DAY_US, 60 * DAY_US
-# A turbine that has made this many steps may have been at any of its levels when first seen.
-# Another level takes over once it has been held this many times as long, and for this long in any
-# case. With twice as many steps, it need only be no longer young.
-_RESTLESS_STEPS, _CLAIM_US = 3, 30 * DAY_US
+# A turbine that has made this many steps is restless, and so is a site with this share of those.
+_RESTLESS_STEPS, _RESTLESS_SHARE = 5, 0.25
+# Another level takes over when it is no longer young, and has been held this many times as long.
 _TIMES_AS_LONG = 1.2
+# A first level is this far out if it was learned in one kind of weather. A restless turbine comes
+# back to no better than twice that.
+_SLACK_DEG = 4.5
 # Turbines whose north was set with care read within this of their middle.
 _NORTHED_DEG = 15.0
 
 
-def was_wrong(turbine: TurbineView, steps: int) -> bool:
+def was_wrong(turbine: TurbineView) -> bool:
     """True if the present level has the better claim to be the normal."""
-    shift_deg = float(turbine.record["shift_deg"])
+    record, shift_deg = turbine.record, float(turbine.record["shift_deg"])
     normal_us, present_us = _time_at_us(turbine, 0.0), _time_at_us(turbine, shift_deg)
-    if normal_us >= _PROVEN_US:
-        return False
     if normal_us < _YOUNG_US and _joins_the_others(turbine, 0.0, shift_deg):
         return True
-    # A first level is also a few degrees out if it was learned in one kind of weather.
-    is_doubtful = steps >= _RESTLESS_STEPS or abs(shift_deg) < 2 * turbine.settings.min_offset_deg
-    least_us = _YOUNG_US if steps >= 2 * _RESTLESS_STEPS else _CLAIM_US
-    is_usual = present_us > max(_TIMES_AS_LONG * normal_us, least_us)
-    if not (is_doubtful and is_usual) or turbine.record["drifting"]:
+    if present_us < _YOUNG_US or record["drifting"]:
         return False
-    return not _joins_the_others(turbine, shift_deg, 0.0)
+    is_restless = record["offset_steps"] >= _RESTLESS_STEPS
+    if is_restless and abs(shift_deg) < 2 * _SLACK_DEG:
+        return judged_us(turbine, record["shift_slots"]) >= _YOUNG_US
+    if normal_us >= _PROVEN_US or present_us < _TIMES_AS_LONG * normal_us:
+        return False
+    is_common = np.mean(turbine.judge.turbines["offset_steps"] >= _RESTLESS_STEPS) > _RESTLESS_SHARE
+    is_doubtful = is_restless or is_common or abs(shift_deg) < _SLACK_DEG
+    return bool(is_doubtful) and not _joins_the_others(turbine, shift_deg, 0.0)
 
 
 def move(record: Record, shift_deg: float) -> None:

@@ -45,7 +45,7 @@ def take_step(turbine: TurbineView, step: Step) -> None:
         _begin_episode(turbine, step.onset_us)
     elif not (rate and 0 < step.size_deg / rate < _DRIFT_STEP_DAYS):
         notes.stage_us, notes.rate_deg_per_day = step.onset_us, 0.0
-    notes.steps += 1
+    record["offset_steps"] += 1
     shift_deg = angles.difference(record["shift_deg"] + step.size_deg, 0.0)
     levels.set_shift(turbine, shift_deg, step.onset_us, len(step.slots))
     levels.table(turbine, step.onset_us)
@@ -97,9 +97,10 @@ def diagnose(turbine: TurbineView) -> None:
         if rate or angles.distance(rise_deg, shift_deg) < max(abs(shift_deg) / 2, _REPAIRED_DEG):
             notes.rate_deg_per_day = ramp.rate_deg_per_day
             notes.onset_us = notes.onset_us if rate else min(notes.onset_us, ramp.onset_us)
-    if not notes.follows and record["trend_travel_deg"].any():
-        _, residuals_deg, travels_deg = history.trend(turbine)
-        notes.follows = "yaw_travel" if yaw.follows_travel(residuals_deg, travels_deg) else ""
+    # Slip that is reset as the cable untwists follows the twist too, but the travel says more.
+    is_sought = notes.follows != "yaw_travel" and record["trend_travel_deg"].any()
+    if is_sought and yaw.follows_travel(*history.trend(turbine)[1:]):
+        notes.follows = "yaw_travel"
 
 
 def follow(turbine: TurbineView) -> None:
@@ -117,7 +118,7 @@ def follow(turbine: TurbineView) -> None:
                 # A repair is never exact. What is left is soon learned, and is no new fault.
                 record["level_slots"] = min(record["level_slots"], MEASURED_SLOTS)
             levels.clear_shift(turbine, changed_us)
-    elif normal.was_wrong(turbine, notes.steps):
+    elif normal.was_wrong(turbine):
         levels.take_as_normal(turbine)
         notes.episodes = notes.episodes if turbine.incident(KEY) else 0
     elif angles.distance(record["shift_deg"], notes.tabled_deg) >= (

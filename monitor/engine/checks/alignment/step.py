@@ -14,6 +14,8 @@ from monitor.engine.times import HOUR_US
 # until it has shown in strong wind on a turbine that is known to run, but for no longer than this.
 _DOUBTFUL_DEG, _DOUBT_US = 17.0, 36 * HOUR_US
 _TELLING_SLOTS = 12
+# Blame measures the step a second time, and may find it this share of the limit.
+_SECOND_LOOK = 0.9
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def _in_window(turbine: TurbineView, slots: Integers, scale: int) -> Step | None
         if windows.is_return(level_deg, size_deg, limit_deg):
             return Step(size_deg, onset_us, slots[onset:])
     blamed_deg = blamed_offset_deg(turbine, slots[onset:], level_deg)
-    if blamed_deg is None or abs(blamed_deg) < limit_deg:
+    if blamed_deg is None or abs(blamed_deg) < _SECOND_LOOK * limit_deg:
         return None
     return Step(blamed_deg, onset_us, slots[onset:])
 

@@ -35,6 +35,8 @@ FIELDS = (
     Field("trend_slot", "i4", shape=TREND_HOURS),
     Field("trend_deg", "f4", shape=TREND_HOURS),
     Field("trend_travel_deg", "u2", shape=TREND_HOURS),
+    # All the steps that the turbine has made, and the slots that it has spent at each offset.
+    Field("offset_steps", "i8"),
     Field("dwell_slots", "f4", shape=_DWELL_BINS),
 )
 
@@ -57,6 +59,7 @@ def observe(site: Record, turbines: Table, index: int) -> bool:
             _add_to_trend(site, turbine)
         if turbine.learning and turbine.votes >= reference.MIN_NEIGHBOURS and not turbine.erratic:
             baseline.learn(turbine, departure_deg, turbine.reference_deg)
+            windows.note_departure(turbines, index, departure_deg)
             at = int(angles.wrap(turbine.shift_deg + DWELL_BIN_DEG / 2) / DWELL_BIN_DEG)
             turbine.dwell_slots[at] += 1
 

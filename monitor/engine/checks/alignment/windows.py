@@ -20,11 +20,14 @@ _CAPACITIES = (*SLOTS[:2], *(slots // HOUR_SLOTS for slots in SLOTS[2:]))
 # A smaller step can wait for a longer window. None is under `detection.min_offset_deg`.
 LEAST_DEG = (30.0, 12.0, 6.0, 0.0)
 # The limit in wanders. Short windows are tested more often, and their tails are heavier.
-_WANDERS = (7.0, 5.0, 4.0, 3.6)
+_WANDERS = (7.0, 5.0, 4.0, 2.5)
+# Masts and stations have slow weather of their own, for which no window has a lower one than this.
+_STATION_WANDERS = 3.6
 # The limit in the window's own CMADs: a fault holds still, and a spell of odd weather does not.
 _CMADS = (4.0, 2.0, 1.3, 0.9)
-# The limit in wind from unknown sectors, in the baseline's `surprise_deg`.
-_SURPRISES = 3.5
+# The limit in wind from unknown sectors, in the baseline's `surprise_deg`. In the longest
+# window, the errors of several sectors partly cancel.
+_SURPRISES = (3.5, 3.5, 3.5, 2.0)
 
 # Below this, the air is often stable and turbines idle. The two kinds of wind are measured apart.
 LIGHT_MPS = 5.5
@@ -36,9 +39,11 @@ _COUNTED_WANDERS = (3.0, 6.0)
 _FIRST_WANDER_DEG, _USUAL_SHARE = 5.0, 0.65
 # Quick weather averages out to this share of the shorter window's wander, and slow weather shows in
 # the usual departure of single slots. What is measured beyond both is a fault that comes and goes.
-_MOST_SHARE, _MOST_DEPARTURES = 0.85, 1.3
-# The usual departure is a running median, which moves by this share in each slot.
-_DEPARTURE_GAIN = 0.01
+_MOST_SHARE = 0.85
+# Quick noise makes this much of any departure. The rest can make this many times as much wander.
+_QUICK_DEG, _SLOW_DEPARTURES = 2.0, 1.8
+# The usual departure is a running median, which moves by these shares in a slot, at first and later.
+_FIRST_GAIN, _GAIN = 0.02, 0.002
 # The guess weighs as much as this many changes. Each window remembers one to two months of them.
 _GUESS_WEIGHT, _MEMORY = 4.0, (400.0, 150.0, 60.0, 30.0)
 
@@ -61,7 +66,9 @@ FIELDS = (
     Field("wander_sums", "f8", shape=2 * SCALES),
     Field("wander_weights", "f8", shape=2 * SCALES),
     Field("wanders_deg", "f8", _FIRST_WANDER_DEG, 2 * SCALES),
+    # The median size of its departures, and the wander that slow weather can then make.
     Field("usual_departure_deg", "f8", _FIRST_WANDER_DEG),
+    Field("slow_weather_deg", "f8", _FIRST_WANDER_DEG),
 )
 
 
@@ -74,6 +81,21 @@ def empty(record: Record) -> None:
 
 
 @compiled
+def note_departure(turbines: Table, index: int, departure_deg: float) -> None:
+    """Learn how far single slots usually are from the level."""
+    turbine = turbines[index]
+    gain = _GAIN if turbine.warm else _FIRST_GAIN
+    factor = 1 + gain if abs(departure_deg) > turbine.usual_departure_deg else 1 - gain
+    turbine.usual_departure_deg = max(factor * turbine.usual_departure_deg, 0.1)
+    if turbine.window_slots % SLOTS[0] == 0:
+        # Turbines that produce are in the same air, so what the calmest does not have is a fault.
+        least_deg = turbine.usual_departure_deg
+        for place in range(turbine.neighbour_count if turbine.has_power else 0):
+            least_deg = min(least_deg, turbines[turbine.neighbours[place]].usual_departure_deg)
+        turbine.slow_weather_deg = _SLOW_DEPARTURES * (least_deg - _QUICK_DEG)
+
+
+@compiled
 def push(site: Record, turbine: Record, departure_deg: float, strangeness: float) -> int:
     """Add a slot. Returns a bit for each window that is past its limit."""
     turbine.window_slots += 1
@@ -82,9 +104,6 @@ def push(site: Record, turbine: Record, departure_deg: float, strangeness: float
         gain = 1 / min((SLOTS[scale] + 1) / 2, turbine.window_slots)
         turbine.light_shares[scale] += gain * (light - turbine.light_shares[scale])
         turbine.strange_shares[scale] += gain * (strangeness - turbine.strange_shares[scale])
-    is_far = abs(departure_deg) > turbine.usual_departure_deg
-    if turbine.learning and not turbine.erratic and (is_far or turbine.usual_departure_deg > 0.1):
-        turbine.usual_departure_deg *= 1 + (_DEPARTURE_GAIN if is_far else -_DEPARTURE_GAIN)
     past = _push(site, turbine, 0, turbine.window_0[:], departure_deg)
     past |= _push(site, turbine, 1, turbine.window_1[:], departure_deg)
     if turbine.window_slots % HOUR_SLOTS == 0:
@@ -118,14 +137,16 @@ def _limit_deg(site: Record, turbine: Record, scale: int) -> float:
     weather = _WANDERS[scale] ** 2 * variance
     least = max(LEAST_DEG[scale], site.min_offset_deg) ** 2
     # Nothing comes after the longest window, so it must be sure that the least offset is reached.
-    squared = max(least + weather / 2 if scale == SCALES - 1 else least, weather)
-    unknown_deg = _SURPRISES * turbine.surprise_deg * turbine.strange_shares[scale]
+    squared = least + weather if scale == SCALES - 1 else max(least, weather)
+    if not turbine.has_power:
+        squared = max(squared, _STATION_WANDERS**2 * variance)
+    unknown_deg = _SURPRISES[scale] * turbine.surprise_deg * turbine.strange_shares[scale]
     return math.sqrt(squared + unknown_deg**2)
 
 
 @compiled
 def is_return(shift_deg: float, step_deg: float, limit_deg: float) -> bool:
-    """A step that lands on the normal is no chance, so half the limit is enough for it."""
+    """A step that lands on the normal is no chance, so about half the limit is enough for it."""
     size_deg = abs(step_deg)
     return size_deg > limit_deg / 2 and angles.distance(shift_deg, -step_deg) < size_deg / 3
 
@@ -137,7 +158,6 @@ def _measure_wander(turbine: Record, scale: int) -> None:
     if math.isnan(change_deg) or turbine.erratic or not turbine.learning:
         return
     sums, weights, wanders_deg = turbine.wander_sums, turbine.wander_weights, turbine.wanders_deg
-    slow_deg = _MOST_DEPARTURES * turbine.usual_departure_deg
     for light in range(2):
         weight = turbine.light_shares[scale] if light else 1 - turbine.light_shares[scale]
         at, kept = 2 * scale + light, 1 - weight / _MEMORY[scale]
@@ -149,4 +169,4 @@ def _measure_wander(turbine: Record, scale: int) -> None:
             variance = (sums[at] + _GUESS_WEIGHT * guess_deg**2) / (weights[at] + _GUESS_WEIGHT)
             wanders_deg[at] = min(math.sqrt(variance), most_deg)
             guess_deg = _USUAL_SHARE * wanders_deg[at]
-            most_deg = max(_MOST_SHARE * wanders_deg[at], slow_deg)
+            most_deg = max(_MOST_SHARE * wanders_deg[at], turbine.slow_weather_deg)
