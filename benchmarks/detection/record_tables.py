@@ -11,6 +11,8 @@ from benchmarks.detection.table import Table
 from benchmarks.detection.trials import operating_hours
 from monitor.engine.results import Judgement
 from monitor.engine.settings import DetectionSettings
+from monitor.engine.statistics import signed
+from monitor.engine.times import DAY_US
 
 # Model-labelled, by comparing the turbines.
 REAL_FAULTS = (("R80790", at("2015-06-09T06:20")), ("R80711", at("2015-11-27T09:10")))
@@ -31,6 +33,9 @@ def record_table(table: Table, detectors: list[Detector], other: Path | None) ->
 
     quiet = [detector.alarms(healthy()) for detector in detectors]
     count_row("Incidents in the healthy period", 5, quiet)
+    lasting = sum(map(_is_lasting_change, vanewatch.alignment_incidents(healthy())))
+    cells = [str(lasting), *["-"] * (len(detectors) - 1)]
+    table.row("Those that are real, lasting small changes", "", cells)
     count_row("Those in 2015", None, quiet, lambda alarm: alarm.time_us >= YEAR_END_US)
     count_row(
         "The same without power", 11, [d.alarms(healthy().without_power()) for d in detectors]
@@ -57,6 +62,26 @@ def record_table(table: Table, detectors: list[Detector], other: Path | None) ->
         whole,
         lambda alarm: alarm.turbine not in faulty and alarm.time_us >= HEALTHY_END_US,
     )
+
+
+def _is_lasting_change(incident: vanewatch.Incident) -> bool:
+    """Whether its gap to every neighbour moved one way by 2°, in wind from the same sectors.
+
+    The four weeks before the onset are compared with the four after it.
+    """
+    history = healthy()
+    directions_deg, own = history.usable_direction_deg, history.turbines.index(incident.turbine)
+    weeks = (history.time_us - incident.started_us) / (7 * DAY_US)
+    changes_deg = []
+    for other in np.delete(directions_deg, own, axis=1).T:
+        gaps_deg, by_sector_deg = signed(directions_deg[:, own] - other), []
+        for sector in range(12):
+            in_sector = (other // 30 == sector) & ~np.isnan(gaps_deg)
+            before, after = (gaps_deg[in_sector & (abs(weeks - mid) < 2)] for mid in (-2, 2))
+            if min(len(before), len(after)) >= 30:
+                by_sector_deg.append(np.median(after) - np.median(before))
+        changes_deg.append(np.median(by_sector_deg) if by_sector_deg else 0.0)
+    return min(changes_deg) >= 2 or max(changes_deg) <= -2
 
 
 def _delay_hours(alarms: list[Alarm], history: History, turbine: str, onset_us: int) -> float:

@@ -1,6 +1,7 @@
 """vanewatch at its default settings, as a detector for the benchmark."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from benchmarks.detection.detector import Detector
 from benchmarks.detection.records import Alarm, History
@@ -8,6 +9,8 @@ from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import to_us
+
+ALIGNMENT_KINDS = ("offset", "drift", "speed_bias")
 
 
 def run(history: History, settings: DetectionSettings | None = None, scores=False) -> Output:
@@ -27,6 +30,27 @@ def alarms(history: History, settings: DetectionSettings | None = None) -> list[
         latest[alert.incident] = alarm
         result.append(alarm)
     return result
+
+
+class Incident(NamedTuple):
+    turbine: str
+    started_us: int
+    fired_us: int
+    # The end of the record, if it is still open then.
+    resolved_us: int
+
+
+def alignment_incidents(history: History) -> list[Incident]:
+    found = {}
+    for alert in run(history).alerts:
+        if alert.first_kind in ALIGNMENT_KINDS:
+            started_us, time_us = (
+                to_us(datetime.fromisoformat(time)) for time in (alert.started_at, alert.time)
+            )
+            fired_us = found[alert.incident].fired_us if alert.incident in found else time_us
+            end_us = time_us if alert.state == "resolved" else int(history.time_us[-1])
+            found[alert.incident] = Incident(alert.turbine, started_us, fired_us, end_us)
+    return list(found.values())
 
 
 VANEWATCH = Detector("vanewatch", alarms, names_faults=True)
