@@ -112,6 +112,8 @@ def follow(turbine: TurbineView) -> None:
         notes.follows = "cable_twist"
     is_fresh = record["shift_slots"] < MEASURED_SLOTS and not record["drifting"]
     changed_us = notes.level_since_us if is_fresh else turbine.now_us
+    # If the episode ends now, the turbine has been right for as long as this level has lasted.
+    right_from = int(record["compared_slots"]) - int(record["shift_slots"]) * bool(is_fresh)
     if _is_back(turbine):
         if record["shift_slots"] >= hold_slots(turbine):
             if notes.episodes == 1:
@@ -126,14 +128,14 @@ def follow(turbine: TurbineView) -> None:
     ):
         levels.table(turbine, changed_us)
     if not record["displaced"]:
-        notes.ended_us, notes.ended_slots = changed_us, int(record["compared_slots"])
+        notes.ended_us, notes.ended_slots = changed_us, right_from
 
 
 def hold_slots(turbine: TurbineView) -> int:
     """It takes as long to be sure that an offset has gone as to find one of its size."""
     peak_deg = turbine.notes_of(Notes).peak_deg
     scale = sum(peak_deg < least_deg for least_deg in windows.LEAST_DEG)
-    return min(max(windows.SLOTS[scale], LEAST_HOLD_SLOTS), DAY_SLOTS)
+    return max(windows.SLOTS[scale], LEAST_HOLD_SLOTS)
 
 
 def _is_back(turbine: TurbineView) -> bool:

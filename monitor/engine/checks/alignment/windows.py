@@ -21,7 +21,7 @@ _CAPACITIES = (*SLOTS[:2], *(slots // HOUR_SLOTS for slots in SLOTS[2:]))
 LEAST_DEG = (30.0, 12.0, 6.0, 0.0)
 # The limit in wanders. Short windows are tested more often, and their tails are heavier.
 _WANDERS = (7.0, 5.0, 4.0, 2.2)
-# Masts and stations have slow weather of their own, for which no window has a lower one than this.
+# Masts and stations have slow weather of their own, so no window of theirs gets fewer than this.
 _STATION_WANDERS = 3.6
 # The limit in the window's own CMADs: a fault holds still, and a spell of odd weather does not.
 _CMADS = (4.0, 2.0, 1.3, 0.9)
