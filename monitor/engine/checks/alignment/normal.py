@@ -23,9 +23,10 @@ _YOUNG_US, _PROVEN_US = 10 * DAY_US, 60 * DAY_US
 _RESTLESS_STEPS, _RESTLESS_SHARE = 5, 0.25
 # Another level takes over when it is no longer young, and has been held this many times as long.
 _TIMES_AS_LONG = 1.2
-# A first level is this far out if it was learned in one kind of weather. A restless turbine comes
-# back to no better than twice that, which is known after this time.
-_SLACK_DEG, _SLACK_US = 4.5, 2 * DAY_US
+# A first level is this far out if it was learned in one kind of weather.
+_SLACK_DEG = 4.5
+# A restless turbine comes back to no better than this, which is known after this time.
+INEXACT_DEG, _INEXACT_US = 9.0, 2 * DAY_US
 # Turbines whose north was set with care read within this of their middle.
 _NORTHED_DEG = 15.0
 
@@ -39,8 +40,8 @@ def was_wrong(turbine: TurbineView) -> bool:
     if present_us < _YOUNG_US or record["drifting"]:
         return False
     is_restless = record["offset_steps"] >= _RESTLESS_STEPS
-    if is_restless and abs(shift_deg) < 2 * _SLACK_DEG:
-        return judged_us(turbine, record["shift_slots"]) >= _SLACK_US
+    if is_restless and abs(shift_deg) < INEXACT_DEG:
+        return judged_us(turbine, record["shift_slots"]) >= _INEXACT_US
     if normal_us >= _PROVEN_US or present_us < _TIMES_AS_LONG * normal_us:
         return False
     is_common = np.mean(turbine.judge.turbines["offset_steps"] >= _RESTLESS_STEPS) > _RESTLESS_SHARE

@@ -51,6 +51,13 @@ def take_step(turbine: TurbineView, step: Step) -> None:
     levels.table(turbine, step.onset_us)
 
 
+def is_inexact_return(turbine: TurbineView, step: Step) -> bool:
+    """An offset that comes and goes does not go exactly. The baseline learns what is left."""
+    notes = turbine.notes_of(Notes)
+    is_recent = notes.episodes > 1 and turbine.now_us - notes.ended_us < _RECURRENCE_US
+    return is_recent and abs(step.size_deg) < min(normal.INEXACT_DEG, notes.peak_deg / 2)
+
+
 def take_creep(turbine: TurbineView) -> None:
     """Take a drift that the baseline has followed back out of it."""
     record, notes = turbine.record, turbine.notes_of(Notes)

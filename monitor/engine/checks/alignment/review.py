@@ -21,8 +21,9 @@ def review(_site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
         before_deg, found = float(record["shift_deg"]), step.find(turbine, notes.level_since_us)
         if _finds_speed_bias(turbine, found, is_routine):
             found = None
-        if found and not record["displaced"] and step.is_doubtful(turbine, found):
-            found = None
+        if found and not record["displaced"]:
+            is_weak = step.is_doubtful(turbine, found) or offset.is_inexact_return(turbine, found)
+            found = None if is_weak else found
         if found:
             offset.take_step(turbine, found)
         elif is_routine and not record["displaced"]:

@@ -42,7 +42,7 @@ _FIRST_WANDER_DEG, _USUAL_SHARE = 5.0, 0.65
 _MOST_SHARE = 0.85
 # Quick noise makes this much of any departure. The rest can make this many times as much wander.
 _QUICK_DEG, _SLOW_DEPARTURES = 2.0, 1.8
-# The usual departure is a running median, which moves by these shares in a slot, at first and later.
+# The usual departure is a running median, which moves by these shares a slot, at first and later.
 _FIRST_GAIN, _GAIN = 0.02, 0.002
 # The guess weighs as much as this many changes. Each window remembers one to two months of them.
 _GUESS_WEIGHT, _MEMORY = 4.0, (400.0, 150.0, 60.0, 30.0)
