@@ -66,7 +66,7 @@ def test_an_offset_that_comes_and_goes_counts_its_episodes():
     assert told == [(episode, present) for episode in (2, 3, 4, 5) for present in (1, 0)]
     assert alerts[-2].evidence["offset_deg"] == 0
     assert "5 episodes" in alerts[-2].summary
-    assert day(alerts[-1].time) == pytest.approx(34 + 14, abs=1.5)
+    assert day(alerts[-1].time) == pytest.approx(34 + 16, abs=1.5)
     assert not any("follows" in one.evidence for one in alerts)
 
 

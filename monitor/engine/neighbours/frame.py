@@ -31,8 +31,8 @@ def mean_level_deg(turbines: Table) -> Floats:
     """The baseline in use, averaged over the directions that the wind comes from."""
     slots = turbines["sector_slots"][..., :SECTORS]
     total_deg = (turbines["sector_deg"][..., :SECTORS] * slots).sum(axis=-1)
-    level_deg: Floats = turbines["level_deg"][..., IN_USE]
-    return level_deg + total_deg / np.maximum(slots.sum(axis=-1), 1.0)
+    mean_deg: Floats = turbines["level_deg"][..., IN_USE] + total_deg / np.fmax(slots.sum(-1), 1.0)
+    return mean_deg
 
 
 def creep_deg(turbines: Table) -> Floats:

@@ -23,9 +23,10 @@ class Trend(NamedTuple):
     def in_blocks(self, hours: int) -> "Trend":
         """A point for each so many hours, up to the newest. Medians drop the odd hours."""
         spare = len(self.times_us) % hours
-        times_us, residuals_deg, travels_deg = (one[spare:].reshape(-1, hours) for one in self)
-        middles_deg = np.sort(residuals_deg)[:, [(hours - 1) // 2, hours // 2]]
-        return Trend(times_us[:, hours // 2], middles_deg.mean(axis=1), travels_deg.sum(axis=1))
+        ordered_deg = np.sort(self.residuals_deg[spare:].reshape(-1, hours))
+        medians_deg = (ordered_deg[:, (hours - 1) // 2] + ordered_deg[:, hours // 2]) / 2
+        travels_deg = self.travels_deg[spare:].reshape(-1, hours).sum(axis=1)
+        return Trend(self.times_us[spare + hours // 2 :: hours], medians_deg, travels_deg)
 
 
 def trend(turbine: TurbineView, since_us: int = 0) -> Trend:

@@ -5,7 +5,7 @@ off         a step                  a new stage
 off         near normal for a hold  the episode ends, and so does an incident of one episode
 off         the normal was wrong    the same, and the present level is the normal
 between     a step                  another episode
-between     two weeks at normal     the incident ends
+between     16 days at normal       the incident ends
 """
 
 import numpy as np
@@ -29,7 +29,7 @@ _SETTLING_SLOTS, _UNSETTLED_DEG = 12 * HOUR_SLOTS, 12.0
 # By then the size of a step is known as well as it will be.
 MEASURED_SLOTS = 3 * DAY_SLOTS
 # An episode this soon after the last is the same fault, which is over after this much judged time.
-_RECURRENCE_US, _CLEAN_US = 60 * DAY_US, 14 * DAY_US
+_RECURRENCE_US, _CLEAN_US = 60 * DAY_US, 16 * DAY_US
 # A drift takes up to this long to show, and is followed in steps of up to this many days' worth.
 _DRIFT_LOOKBACK_US, _DRIFT_STEP_DAYS = 21 * DAY_US, 14
 # The baseline follows a still slower drift. It is one when the baseline has moved this far.
