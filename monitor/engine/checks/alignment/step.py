@@ -58,7 +58,8 @@ def _in_window(turbine: TurbineView, slots: Integers, scale: int) -> Step | None
         if windows.is_return(level_deg, size_deg, limit_deg):
             return Step(size_deg, onset_us, slots[onset:])
     blamed_deg = blamed_offset_deg(turbine, slots[onset:], level_deg)
-    if blamed_deg is None or abs(blamed_deg) < _SECOND_LOOK * limit_deg:
+    least_deg = max(_SECOND_LOOK * limit_deg, turbine.settings.min_offset_deg)
+    if blamed_deg is None or abs(blamed_deg) < least_deg:
         return None
     return Step(blamed_deg, onset_us, slots[onset:])
 
