@@ -12,7 +12,7 @@ class DetectionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     alpha: Annotated[float, Meta(ge=0.001, le=0.2)] = 0.01
     # Samples in less wind are counted, but not judged.
     calm_below_mps: Annotated[float, Meta(ge=0, le=15)] = 3.5
-    # The smallest lasting offset that opens an incident. A gradual one needs up to a third more.
+    # The smallest lasting offset that opens an incident. The site's own wander adds to it.
     min_offset_deg: Annotated[float, Meta(ge=1, le=90)] = 3.0
     # A table of where the turbines stand, from which true north is found. The drivers read it.
     layout: str | None = None
