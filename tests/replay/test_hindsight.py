@@ -120,11 +120,14 @@ def test_an_episode_of_hours_is_masked_and_one_of_days_is_corrected():
         (3, [(0, 40, 30), (1, 50, -50)]),
         (4, [(0, 40, 20), (1, 45, 20), (2, 50, 20)]),
         (4, [(0, 10, 25), (1, 20, 25)]),
+        (4, [(0, 40, 30), (1, 40, 30)]),
+        (4, [(2, 40.3, -40), (3, 40.3, -40)]),
+        (5, [(0, 40.3, 60), (1, 40.3, 60), (4, 40.3, 60)]),
         (24, [(index, 40, 45) for index in range(10)]),
     ],
 )
 def test_those_that_moved_are_corrected_however_many_they_become(turbines, steps):
-    farm = make_farm(turbines, days=60)
+    farm = make_farm(turbines, days=55)
     errors_deg, seen = spoil(farm)
     for index, day, size_deg in steps:
         errors_deg[farm.at(day) :, index] = size_deg

@@ -8,6 +8,7 @@ import numpy as np
 
 from monitor.engine.checks.north.estimate import Array
 from monitor.engine.times import HOUR_SLOTS, SLOT_US
+from monitor.replay.hindsight import partings
 from monitor.replay.hindsight.angles import arrows, known_medians, mode_deg, run_starts, signed
 from monitor.replay.hindsight.neighbours import LEAST_GROUP
 from monitor.replay.hindsight.series import Series, all_slots, slots_of
@@ -58,10 +59,15 @@ def _zeros_deg(series: dict[int, Series], neighbours: list[list[int]]) -> Array:
 
 
 def _walk(series: list[Series], slots: Array, zeros_deg: Array, follow: bool) -> Array:
-    winds_deg, levels_deg = [], np.zeros(len(series))
+    winds_deg, levels_deg, jumped_deg = [], np.zeros(len(series)), np.zeros(len(series))
     for first in range(0, len(slots), _SLOTS_AT_ONCE):
         some = slots[first : first + _SLOTS_AT_ONCE]
         table = np.stack([one.sample(one.direction_deg, some * SLOT_US) for one in series], axis=1)
+        if follow:
+            table -= jumped_deg
+            for row, jumps_deg in partings.find(series, some * SLOT_US, table):
+                table[row:] -= jumps_deg
+                jumped_deg += jumps_deg
         cuts: Array | int = run_starts(some // _STRETCH_SLOTS)[1:] if follow else 1
         for stretch in np.split(table - zeros_deg, cuts):
             if follow:

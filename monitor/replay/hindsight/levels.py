@@ -27,6 +27,7 @@ from monitor.replay.hindsight.pieces import Hours
 from monitor.replay.hindsight.series import Series, Steps
 
 _ROUNDS = 3
+_TURBINES_AT_ONCE = 32
 _SECTOR_DEG = 10
 _SPEED_CLASSES_MPS = (4.5, 5.5, 7.0, 9.0)
 # A class of wind speaks for itself once it has about this many slots.
@@ -65,7 +66,10 @@ def align(series: dict[int, Series], neighbours: list[list[int]]) -> dict[int, L
     group = list(members.values())
     gaps_deg = first_guess.gaps_deg(series, neighbours)
     for done in range(_ROUNDS):
-        _refit(group, gaps_deg, knows_offsets=done > 0)
+        for first in range(0, len(group), _TURBINES_AT_ONCE):
+            some = slice(first, first + _TURBINES_AT_ONCE)
+            _refit(group[some], gaps_deg[some], knows_offsets=done > 0)
+        gaps_deg.clear()
         gaps_deg = [_gap_from_neighbours(member) for member in group]
     return {i: _level(members[i], gap_deg) for i, gap_deg in zip(members, gaps_deg, strict=True)}
 
@@ -90,6 +94,8 @@ def _gap_from_neighbours(member: _Member) -> Array:
 
 def _refit(group: list[_Member], gaps_deg: list[Array], knows_offsets: bool) -> None:
     judged = [each for each in zip(group, gaps_deg, strict=True) if not np.isnan(each[1]).all()]
+    if not judged:
+        return
     terrains_deg = [_terrain_deg(*each) if knows_offsets else 0.0 for each in judged]
     for (_, gap_deg), terrain_deg in zip(judged, terrains_deg, strict=True):
         gap_deg -= terrain_deg

@@ -26,7 +26,6 @@ _BRIEF_US = 12 * HOUR_US
 _WEATHERS = 3.0
 # One kind of weather lasts about this long, and a season has this share of a day's scatter.
 _DAYS_ALIKE, _SEASON_SHARE = 2.0, 0.4
-_TURBINES_AT_ONCE = 64
 _LEVELS = np.arange(360, dtype=np.float32)
 _SQUARES = signed(_LEVELS[:, None] - _LEVELS) ** 2
 
@@ -59,11 +58,7 @@ class Piece(NamedTuple):
 
 def split(turbines: Sequence[Hours]) -> list[list[Piece]]:
     """Each turbine's pieces. Each needs at least one hour."""
-    found = []
-    for first in range(0, len(turbines), _TURBINES_AT_ONCE):
-        some = turbines[first : first + _TURBINES_AT_ONCE]
-        found += [_join(*each) for each in zip(some, _cheapest_starts(some), strict=True)]
-    return found
+    return list(map(_join, turbines, _cheapest_starts(turbines)))
 
 
 def weather_deg(hours: Hours, piece: Piece) -> float:

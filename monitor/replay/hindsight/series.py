@@ -12,8 +12,8 @@ from monitor.engine.samples import Table
 from monitor.engine.times import HOUR_US, SLOT_US
 from monitor.replay.hindsight.angles import arrows, run_starts, signed
 
-_SUMS = np.dtype(
-    [("time_us", "i8"), ("count", "f4"), ("arrow", "c8"), ("speed_mps", "f4"), ("power_kw", "f4")]
+_MEANS = np.dtype(
+    [("time_us", "i8"), ("direction_deg", "f4"), ("speed_mps", "f4"), ("power_kw", "f4")]
 )
 
 
@@ -91,29 +91,23 @@ class Series:
 
 def gather(blocks: Iterable[Table], turbines: int) -> list[Series]:
     """From blocks of sound SAMPLE rows in time order. No slot may lie in two blocks."""
-    parts: list[list[Table]] = [[np.empty(0, _SUMS)] for _ in range(turbines)]
+    parts: list[list[Table]] = [[np.empty(0, _MEANS)] for _ in range(turbines)]
     for block in blocks:
         rows = block[np.argsort(block["turbine"], kind="stable")]
         starts = run_starts(slots_of(rows["time_us"]) * turbines + rows["turbine"])
-        sums = np.empty(len(starts), _SUMS)
-        sums["time_us"], sums["count"] = rows["time_us"][starts], np.diff(starts, append=len(rows))
-        sums["arrow"] = np.add.reduceat(arrows(rows["direction_deg"]), starts)
+        means = np.empty(len(starts), _MEANS)
+        means["time_us"] = rows["time_us"][starts]
+        means["direction_deg"] = np.angle(
+            np.add.reduceat(arrows(rows["direction_deg"]), starts), deg=True
+        )
         for name in ("speed_mps", "power_kw"):
-            sums[name] = np.add.reduceat(rows[name], starts)
+            means[name] = np.add.reduceat(rows[name], starts) / np.diff(starts, append=len(rows))
         owners = rows["turbine"][starts]
         firsts = run_starts(owners)
-        for owner, own in zip(owners[firsts], np.split(sums, firsts[1:]), strict=False):
+        for owner, own in zip(owners[firsts], np.split(means, firsts[1:]), strict=False):
             parts[owner].append(own.copy())
-    return [_means(np.concatenate(parts.pop(0))) for _ in range(turbines)]
-
-
-def _means(sums: Table) -> Series:
-    return Series(
-        sums["time_us"].copy(),
-        np.degrees(np.angle(sums["arrow"])),
-        sums["speed_mps"] / sums["count"],
-        sums["power_kw"] / sums["count"],
-    )
+    joined = (np.concatenate(parts.pop(0)) for _ in range(turbines))
+    return [Series(*(own[name].copy() for name in _MEANS.names or ())) for own in joined]
 
 
 def all_slots(series: Iterable[Series]) -> Array:
