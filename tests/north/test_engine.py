@@ -235,3 +235,9 @@ def test_replacing_every_sensor_forgets_the_old_north():
     assert not site.north().known
     site.feed_block(days_of(farm, 23, 36), NOW_US)
     assert_errors(site, -70)
+
+
+def test_north_stays_known_while_most_turbines_are_away():
+    farm, _ = waked_farm(errors_deg=ERRORS_DEG, days=45)
+    farm.sent[farm.at(40) :, 1:] = False
+    assert_errors(run_with_layout(farm)[0], ERRORS_DEG)

@@ -55,9 +55,9 @@ FIELDS = (
     *_gap_fields("north_own"),
 )
 SITE_FIELDS = (
-    # The layout that the last review saw, and whether there was anything to find north from.
+    # The layout that the last review saw, and whether a reference gives gaps, or lately did.
     Field("north_layout_digest", "i8"),
-    Field("north_is_sought", "?"),
+    Field("north_has_gaps", "?"),
     Field("north_due_slot", "i8"),
     # The reference series for the slots up to that one.
     Field("north_series_deg", "f4", nan, REVIEW_SLOTS),
@@ -77,11 +77,12 @@ def observe(site: Record, turbines: Table, index: int) -> bool:
     is_leader, turbine = index == site.leader, turbines[index]
     if site.north_layout_digest != site.layout_digest:
         return bool(is_leader)
-    if not (site.layout_digest or site.has_reference or site.north_is_sought):
+    if not (site.layout_digest or site.has_reference or site.north_has_gaps):
         return False
     if is_leader:
         _sum_wakes(site, turbines)
-        _sum_gaps(site, turbines)
+        if site.north_has_gaps:
+            _sum_gaps(site, turbines)
     is_due = is_leader and site.slot >= site.north_due_slot
     return bool(_follow_offset(site, turbine) or is_due or not turbine.north_placed)
 

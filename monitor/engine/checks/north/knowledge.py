@@ -34,6 +34,7 @@ class SiteNotes(Struct):
     since_us: int = 0
     # An answer of the wakes is told only once the next review bears it out.
     last_fit: Estimate = Estimate()
+    fitted_us: int = 0
     # When the frame last turned, and whether its oldest period may hold days from before that.
     turned_us: int = 0
     is_mixed: bool = False
@@ -45,7 +46,7 @@ class SiteNotes(Struct):
 
 def is_sought(site: SiteView) -> bool:
     record = site.record
-    return bool(record["layout_digest"] or record["has_reference"] or record["north_is_sought"])
+    return bool(record["layout_digest"] or record["has_reference"] or record["north_has_gaps"])
 
 
 def notes(site: SiteView) -> SiteNotes:

@@ -19,6 +19,8 @@ _PERIOD_SLOTS = 2 * REVIEW_SLOTS
 _FADE = 0.9
 # A turbine with less than this share of the usual count would only add noise to the fit.
 _LEAST_SHARE = 0.25
+# A known answer changes little, so it is fitted again once the evidence has grown by this share.
+_REST_SHARE, _LONGEST_REST_US = 0.15, 15 * DAY_US
 _OR_ELSE = "Mark a sensor in the layout as true_north, or give replay a --reference."
 
 
@@ -47,27 +49,27 @@ def farm_of(site: SiteView) -> Farm | str:
             f"the data has {min(names)!r}."
         )
     placed = [index for index in listed if not math.isnan(layout[names[index]].x_m)]
-    has_power = site.turbines["has_power"].tolist()
     if len(placed) < wakes.LEAST_TURBINES:
         return f"Wakes show it only among three or more turbines in the layout. {_OR_ELSE}"
-    if sum(has_power[index] for index in placed) < wakes.LEAST_TURBINES:
-        return f"Wakes show it only in the power of three or more turbines. {_OR_ELSE}"
     counts = site.turbines["north_counts"].sum(axis=(1, 2))
     least = _LEAST_SHARE * np.sort(counts[placed])[len(placed) // 2]
     # By name, so that the order in which the turbines first spoke has no say.
     indices = sorted((index for index in placed if counts[index] > least), key=names.__getitem__)
     if len(indices) < wakes.LEAST_TURBINES:
-        return wakes.TOO_LITTLE
+        if site.turbines["has_power"][placed].sum() >= wakes.LEAST_TURBINES:
+            return wakes.TOO_LITTLE
+        return f"Wakes show it only in the power of three or more turbines. {_OR_ELSE}"
 
     fitted = [names[index] for index in indices]
-    masts = {name for name, powered in zip(names, has_power, strict=True) if not powered}
+    # A mast casts no wake, nor does a turbine that never runs.
+    idle = {names[index] for index in placed if not counts[index]}
     memo = site.judge.surroundings.memo
-    if memo.get("north", (None,))[0] != (fitted, masts):
-        skipped = masts.union(fitted)
+    if memo.get("north", (None,))[0] != (fitted, idle):
+        skipped = idle.union(fitted)
         others = [name for name in sorted(layout) if name not in skipped]
         others = [name for name in others if not math.isnan(layout[name].x_m)]
         model = WakeModel([layout[name] for name in fitted], [layout[name] for name in others])
-        memo["north"] = (fitted, masts), fitted + others, model
+        memo["north"] = (fitted, idle), fitted + others, model
     return Farm(indices, *memo["north"][1:])
 
 
@@ -95,6 +97,7 @@ def mark_true_sensors(site: SiteView) -> None:
             table[f"{prefix}_today"], table[f"{prefix}_gaps_deg"] = 0.0, math.nan
         site.record["north_true_deg"] = math.nan
     found.marked = sorted(name for name, mark in zip(site.names, marks, strict=True) if mark)
+    site.record["north_has_gaps"] |= any(marks)
 
 
 def forget_frame(site: SiteView) -> None:
@@ -126,7 +129,7 @@ def ask(site: SiteView, is_new_layout: bool) -> None:
     coming_us = (slot + 1 + np.arange(REVIEW_SLOTS)) * SLOT_US
     record["north_series_deg"] = math.nan if series is None else series.at(coming_us)
     # What a series has shown stands until it is too old, also when the series is no longer given.
-    record["north_is_sought"] = bool(found.by_reference.reason or found.by_reference.known)
+    record["north_has_gaps"] = bool(found.by_reference.reason or found.by_reference.known)
 
 
 def _ask_wakes(site: SiteView, found: SiteNotes) -> int:
@@ -140,6 +143,11 @@ def _ask_wakes(site: SiteView, found: SiteNotes) -> int:
         _drop_periods(site, first)
         found.turned_us = int(site.record["north_period_slots"][first]) * SLOT_US
         found.is_mixed = True
+    since_us = found.turned_us or int(site.record["north_period_slots"][0]) * SLOT_US
+    rest_us = min(_REST_SHARE * (site.now_us - since_us), _LONGEST_REST_US)
+    if found.by_wakes.known and not found.is_mixed and site.now_us - found.fitted_us < rest_us:
+        return since_us
+    found.fitted_us = site.now_us
     fit = WakeFit(farm.model, farm.sums(site)).estimate()
     if found.is_mixed:
         later = int(curves.any(axis=1).argmax()) + 1
@@ -153,7 +161,7 @@ def _ask_wakes(site: SiteView, found: SiteNotes) -> int:
     else:
         found.by_wakes = Estimate(reason="The wakes give an answer that is still to be confirmed.")
     found.last_fit = fit
-    return found.turned_us or int(site.record["north_period_slots"][0]) * SLOT_US
+    return since_us
 
 
 def _drop_periods(site: SiteView, count: int) -> None:
