@@ -23,6 +23,7 @@ from benchmarks.detection.table import Table, percent
 from monitor.engine.checks.north.estimate import signed
 from monitor.engine.checks.north.reference import ReferenceSeries
 from monitor.engine.places import Layout, Place
+from monitor.engine.samples import SampleBlock
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site, warm_up
 from monitor.engine.times import DAY_SLOTS
@@ -46,7 +47,10 @@ def _era5() -> ReferenceSeries:
 
 def _run(history: History, layout: Layout) -> Site:
     site = Site("farm", DetectionSettings(), layout=layout, history=True)
-    site.feed_block(history.block(), int(history.time_us[-1]))
+    block = history.block()
+    # The grid has rows for the times at which a turbine sent nothing.
+    sent = block.rows[~np.isnan(block.rows["speed_mps"])]
+    site.feed_block(SampleBlock(block.site, block.turbines, sent), int(history.time_us[-1]))
     return site
 
 
