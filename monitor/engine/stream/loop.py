@@ -79,9 +79,11 @@ def run(
 
         if index >= 0:
             score, series = scores[stream.scored], every[index]
-            jump_deg = _start(stream, site, turbines, clocks, every, slots, index, at, score)
+            jump_deg = _start(stream, site, turbines, clocks, every, index, at, score)
             if score.judgement == Judgement.JUDGED.value:
                 scoring.detect(stream, series, turbines[index], cutoffs, score, jump_deg)
+            if at >= 0 and _may_be_scored_later(stream, turbines[index], score):
+                slots[index, ordering.slot_of(score.time_us) % len(cells)].unscored += 1
             _finish(stream, series, score, at, count, len(scores))
             continue
 
@@ -295,7 +297,6 @@ def _start(
     turbines: Table,
     clocks: Table,
     every: Table,
-    slots: Table,
     index: int,
     at: int,
     score: Record,
@@ -319,9 +320,19 @@ def _start(
             site, turbines, every, index, direction_deg, until_us
         )
         if math.isnan(score.residual_deg) and scoring.is_forgotten(turbine, every, until_us):
-            slots[index, ordering.slot_of(time_us) % slots.shape[1]].unscored += 1
             score.judgement = Judgement.OUT_OF_STEP.value
     return float(series.ring_residual_deg[at])
+
+
+@compiled
+def _may_be_scored_later(stream: Record, turbine: Record, score: Record) -> bool:
+    """Whether a sample lacks only its neighbours' samples, which have gone or may yet come."""
+    unmatched = score.judgement in (Judgement.NO_REFERENCE.value, Judgement.WARMING_UP.value)
+    waits = (
+        unmatched and math.isnan(score.residual_deg) and not (stream.is_sorted or stream.published)
+    )
+    waits &= turbine.joined and not turbine.alone
+    return bool(waits or score.judgement == Judgement.OUT_OF_STEP.value)
 
 
 @compiled
