@@ -82,17 +82,6 @@ class Refused(NamedTuple):
     position: int
 
 
-class OffsetStep(NamedTuple):
-    """From this time on, the turbine reads this much too high.
-
-    A step replaces the turbine's earlier steps that have the same or a later time.
-    """
-
-    turbine: str
-    time_us: int
-    offset_deg: float
-
-
 @dataclass(slots=True)
 class Output:
     """The result of one call to a site. A sample may be scored in a later call than its own."""
@@ -102,7 +91,6 @@ class Output:
     accepted: int = 0
     refused: list[Refused] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
-    offsets: list[OffsetStep] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
 
     def add_scores(self, scores: Table) -> None:

@@ -11,11 +11,11 @@ from monitor.engine.checks import silent
 from monitor.engine.checks.north import shown as north
 from monitor.engine.checks.north.reference import ReferenceSeries
 from monitor.engine.checks.north.views import NorthView, WakePlot
-from monitor.engine.checks.registry import CHECKS, KINDS
+from monitor.engine.checks.registry import KINDS
 from monitor.engine.judge import judge as judges
 from monitor.engine.judge.incidents import Incidents
 from monitor.engine.judge.judge import Command, Judge, Surroundings
-from monitor.engine.judge.views import SiteView, TurbineView
+from monitor.engine.judge.views import SiteView
 from monitor.engine.ledger import Ledger
 from monitor.engine.places import Layout
 from monitor.engine.results import Alert, Output
@@ -167,18 +167,13 @@ class Site:
         return self._closed(output)
 
     def finish(self) -> Output:
-        """Score the samples that are still held, and give the last offsets. The site is then spent.
+        """Score the samples that are still held. The site is then spent.
 
         It raises only the alerts that a live monitor would have raised by now.
         """
         output = Output(self.turbines)
         training.join(self._timeline, output)
         self._timeline.finish(output)
-        judge = self._timeline.judge
-        for finish in filter(None, (check.finish for check in CHECKS)):
-            for index in range(len(self.turbines)):
-                finish(TurbineView(judge, index))
-        output.offsets += judge.offsets
         return self._closed(output)
 
     def adopt(self, told: list[Alert]) -> Output:

@@ -15,7 +15,7 @@ from monitor.engine.judge.judge import Command, Judge
 from monitor.engine.leaps import Parked
 from monitor.engine.ledger import Ledger
 from monitor.engine.limits import latest_believable_us
-from monitor.engine.results import SCORE, OffsetStep, Output, Refused
+from monitor.engine.results import SCORE, Output, Refused
 from monitor.engine.samples import SAMPLE, Refusal, Table
 from monitor.engine.stream import loop, ordering
 from monitor.engine.stream.stream import Stream
@@ -148,7 +148,6 @@ class Timeline:
             judge.add(name)
         self.index_of[name] = len(self.index_of)
         output.turbines = [*output.turbines, name]
-        output.offsets.append(OffsetStep(name, int(row["time_us"]), 0.0))
         return self.index_of[name]
 
     def _review(self, output: Output) -> bool:
@@ -167,9 +166,7 @@ class Timeline:
             return
         for draft in judge.incidents.drafts:
             output.alerts += self.ledger.tell(draft)
-        output.offsets += judge.offsets
         judge.incidents.drafts.clear()
-        judge.offsets.clear()
 
     def stop_holding(self, output: Output) -> None:
         """Wait no longer for the rest of an upload."""
@@ -229,7 +226,6 @@ class Timeline:
         if self.settled:
             self._walk(self.settled, floor, loop.WALK_BEHIND, output)
             self.settled.incidents.drafts.clear()
-            self.settled.offsets.clear()
         self.commands = [command for command in self.commands if command.slot > floor]
         site["floor_slot"] = max(site["floor_slot"], floor)
         output.alerts += self.ledger.prune(rfc3339(max(floor * SLOT_US, 0)), self.now)

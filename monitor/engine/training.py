@@ -67,6 +67,7 @@ def join(timeline: Timeline, output: Output) -> None:
         return
     site = timeline.stream.site
     past.judge_before(int(site["floor_slot"]), output)
+    is_seamless = site["first_us"] < site["floor_slot"] * SLOT_US
     site["first_us"] = min(site["first_us"], past.stream.site["first_us"])
     timeline.stream.series["judged"] += past.stream.series["judged"]
     if past.judge.site["closed"] <= timeline.settled.site["closed"]:
@@ -75,6 +76,9 @@ def join(timeline: Timeline, output: Output) -> None:
         output.alerts += [past.ledger.resolve(one, "withdrawn", past.now) for one in told]
         return
     past.judge.site["next_slot"] = site["floor_slot"]
+    if is_seamless:
+        # The site had data between the two, which is no longer at hand. That is no silence.
+        past.judge.site["slot"] = site["floor_slot"] - 1
     timeline.settled = past.judge
     for one in past.ledger.everything():
         timeline.ledger.adopt(one)

@@ -26,21 +26,14 @@ def test_a_lasting_offset_stays_open_and_its_repair_is_no_new_fault():
     assert 170 < day(alerts[-1].time) < 173
 
 
-def test_a_partial_repair_updates_the_incident_and_the_table_of_offsets():
+def test_a_partial_repair_updates_the_incident():
     farm = without_power(make_farm(days=30))
     farm.direction_deg[farm.at(10) : farm.at(16), 0] += 130
     farm.direction_deg[farm.at(16) : farm.at(24), 0] += 24
-    site, output = run(farm)
+    output = run(farm)[1]
     assert [alert.state for alert in output.alerts] == ["firing", "updated", "resolved"]
     assert [alert.severity for alert in output.alerts[:2]] == ["critical", "warning"]
     assert output.alerts[1].evidence["offset_deg"] == pytest.approx(24, abs=3)
-
-    table = []
-    for step in output.offsets + site.finish().offsets:
-        if step.turbine == "T01":
-            table = [row for row in table if row.time_us < step.time_us] + [step]
-    assert [(row.time_us - START_US) / DAY_US for row in table] == [0, 10, 16, 24]
-    assert [row.offset_deg for row in table] == pytest.approx([0, 130, 24, 0], abs=1)
 
 
 @pytest.mark.parametrize("gap", ["calm", "turbine", "site"])

@@ -97,5 +97,3 @@ class Check:
     follow_up: Callable[[TurbineView], None] | None = None
     # Takes the turbine's present reading as its normal, and ends the incidents which that settles.
     accept: Callable[[TurbineView], None] | None = None
-    # Runs on each turbine at the end of a replay.
-    finish: Callable[[TurbineView], None] | None = None

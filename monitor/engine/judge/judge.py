@@ -19,7 +19,7 @@ from monitor.engine.judge import fields, motion, walk
 from monitor.engine.judge.incidents import Incidents
 from monitor.engine.judge.views import SiteView, TurbineView, neighbours_of, set_neighbours
 from monitor.engine.neighbours import baseline, choice, reference
-from monitor.engine.results import OffsetStep, Resolution
+from monitor.engine.results import Resolution
 from monitor.engine.samples import Table
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.state.fields import Schema, appended, without
@@ -73,7 +73,6 @@ class Judge:
         # By turbine, or None for the site, and then by the type that a check has declared.
         self.notes: dict[str | None, dict[type[Struct], Struct]] = {}
         self.incidents = Incidents(surroundings.site, KINDS)
-        self.offsets: list[OffsetStep] = []
         settings = surroundings.settings
         for one in fields.SETTINGS:
             self.site[one.name] = getattr(settings, one.name)
@@ -177,7 +176,6 @@ class Judge:
         record["epoch"], record["learned_signal"] = epoch + 1, record["signal"]
         record["alone"] = True
         self.notes.pop(turbine.name, None)
-        self.offsets.append(OffsetStep(turbine.name, turbine.now_us, 0.0))
         for other in self.turbines:
             set_neighbours(other, [one for one in neighbours_of(other) if one != index])
 

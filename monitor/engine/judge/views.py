@@ -13,7 +13,7 @@ from monitor.circular.core.jit import Floats
 from monitor.engine.checks.check import Finding, Verdict
 from monitor.engine.judge.fields import HISTORY_SLOTS
 from monitor.engine.places import Layout, Place
-from monitor.engine.results import Alert, Evidence, OffsetStep, Resolution, Severity
+from monitor.engine.results import Alert, Evidence, Resolution, Severity
 from monitor.engine.samples import Signal, Table
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.state.fields import Record
@@ -158,9 +158,6 @@ class TurbineView(_View):
         cells = self.cells[slots]
         votes: Floats = other["history_direction_deg"][cells] - other["history_shift_deg"][cells]
         return votes
-
-    def add_offsets(self, steps: list[OffsetStep]) -> None:
-        self.judge.offsets += steps
 
 
 def neighbours_of(turbine: Record) -> list[int]:

@@ -211,7 +211,7 @@ def _judge(header: _Header, sites: Table, turbines: Table, surroundings: Surroun
 
 def _alignment_notes(old: dict[str, Any]) -> alignment.Notes:
     notes = msgspec.convert(old, alignment.Notes)
-    notes.drift_from_us, notes.tabled_us = old.get("normal_since_us", 0), notes.level_since_us
+    notes.drift_from_us = old.get("normal_since_us", 0)
     if offsets := old.get("displacements"):
         notes.episodes, notes.onset_us = 1, offsets[0]["onset_us"]
         notes.stage_us = offsets[-1]["onset_us"] if len(offsets) > 1 else None

@@ -6,7 +6,7 @@ from msgspec import Struct
 from monitor.engine.checks.alignment import normal, windows, yaw
 from monitor.engine.judge.views import TurbineView
 from monitor.engine.neighbours import baseline, frame
-from monitor.engine.results import OffsetStep, Resolution
+from monitor.engine.results import Resolution
 from monitor.engine.statistics import signed
 from monitor.engine.times import DAY_SLOTS, HOUR_US, NEVER_US
 
@@ -32,9 +32,6 @@ class Notes(Struct):
     # The windows measure from the level that began then.
     level_since_us: int = 0
     speed_bias_since_us: int = 0
-    # The last row of the table of offsets.
-    tabled_deg: float = 0.0
-    tabled_us: int = 0
     # Reviews in a row at which a suspicion came to nothing.
     doubts: int = 0
 
@@ -59,12 +56,11 @@ def look_afresh(turbine: TurbineView, since_us: int) -> None:
     set_shift(turbine, turbine.record["shift_deg"], since_us, turbine.record["shift_slots"])
 
 
-def clear_shift(turbine: TurbineView, since_us: int) -> None:
-    """The turbine has been at its normal since then."""
+def clear_shift(turbine: TurbineView) -> None:
+    """The turbine is at its normal."""
     turbine.record["displaced"] = turbine.record["drifting"] = False
     turbine.notes_of(Notes).drift_from_us = turbine.now_us
     set_shift(turbine, 0.0, turbine.now_us + 1, 0)
-    table(turbine, since_us)
 
 
 def take_as_normal(turbine: TurbineView) -> None:
@@ -78,7 +74,7 @@ def take_as_normal(turbine: TurbineView) -> None:
         record["level_slots"] = max(min(record["level_slots"], record["shift_slots"]), DAY_SLOTS)
     normal.move(record, shift_deg)
     yaw.forget(record)
-    clear_shift(turbine, turbine.now_us)
+    clear_shift(turbine)
 
 
 def accept(turbine: TurbineView, reason: Resolution = "accepted") -> None:
@@ -88,10 +84,3 @@ def accept(turbine: TurbineView, reason: Resolution = "accepted") -> None:
         take_as_normal(turbine)
         normal.confirm(turbine.record)
         turbine.notes_of(Notes).episodes = 0
-
-
-def table(turbine: TurbineView, time_us: int) -> None:
-    """Add the present offset to the table of offsets. A row replaces one of the same time."""
-    notes, shift_deg = turbine.notes_of(Notes), float(turbine.record["shift_deg"])
-    notes.tabled_deg, notes.tabled_us = shift_deg, max(time_us, notes.tabled_us)
-    turbine.add_offsets([OffsetStep(turbine.name, notes.tabled_us, round(shift_deg, 1))])

@@ -34,8 +34,6 @@ _RECURRENCE_US, _CLEAN_US = 60 * DAY_US, 16 * DAY_US
 _DRIFT_LOOKBACK_US, _DRIFT_STEP_DAYS = 21 * DAY_US, 14
 # The baseline follows a still slower drift. It is one when the baseline has moved this far.
 _CREEP_DEG = 15.0
-# The table of offsets gets a better value for a step, or else a new row, at these changes.
-_REFINED_DEG, _TABLE_STEP_DEG = 0.3, 1.5
 
 
 def take_step(turbine: TurbineView, step: Step) -> None:
@@ -48,7 +46,6 @@ def take_step(turbine: TurbineView, step: Step) -> None:
     record["offset_steps"] += 1
     shift_deg = angles.difference(record["shift_deg"] + step.size_deg, 0.0)
     levels.set_shift(turbine, shift_deg, step.onset_us, len(step.slots))
-    levels.table(turbine, step.onset_us)
 
 
 def is_inexact_return(turbine: TurbineView, step: Step) -> bool:
@@ -87,7 +84,7 @@ def withdraw_episode(turbine: TurbineView) -> None:
     """It was no offset after all."""
     notes = turbine.notes_of(Notes)
     notes.episodes = max(notes.episodes - 1, 0)
-    levels.clear_shift(turbine, notes.onset_us)
+    levels.clear_shift(turbine)
 
 
 def diagnose(turbine: TurbineView) -> None:
@@ -126,14 +123,10 @@ def follow(turbine: TurbineView) -> None:
             if notes.episodes == 1:
                 # A repair is never exact. What is left is soon learned, and is no new fault.
                 record["level_slots"] = min(record["level_slots"], MEASURED_SLOTS)
-            levels.clear_shift(turbine, changed_us)
+            levels.clear_shift(turbine)
     elif normal.was_wrong(turbine):
         levels.take_as_normal(turbine)
         notes.episodes = notes.episodes if turbine.incident(KEY) else 0
-    elif angles.distance(record["shift_deg"], notes.tabled_deg) >= (
-        _REFINED_DEG if is_fresh else _TABLE_STEP_DEG
-    ):
-        levels.table(turbine, changed_us)
     if not record["displaced"]:
         notes.ended_us, notes.ended_slots = changed_us, right_from
 
