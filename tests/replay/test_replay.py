@@ -191,7 +191,8 @@ def test_older_history_trains_a_state_that_has_seen_newer_data(tmp_path):
     # By themselves the last days show nothing, since T02 was already turned when they began.
     assert not alerts(save(tmp_path / "new.csv", samples[cut:]), "--state", state)
     found = alerts(save(tmp_path / "old.csv", samples[:cut]), "--state", state)
-    assert [(one["turbine"], one["kind"]) for one in found] == [("T02", "offset")]
+    assert {(one["turbine"], one["kind"]) for one in found} == {("T02", "offset")}
+    assert [one["state"] for one in found].count("firing") == 1
     statuses = read_status(state)
     assert [status.turbine for status in statuses if status.incidents] == ["T02"]
     assert sum(status.samples for status in statuses) == len(samples)
