@@ -70,7 +70,7 @@ def test_a_reader_sees_one_moment(folder):
         pytest.param(lambda data: data.replace(LEARNED[30_000:30_004], b"junk"), id="one byte"),
         pytest.param(lambda data: data.replace(b"hill", b"hull"), id="a key"),
         pytest.param(lambda data: data[:4096] + bytes(8192) + data[12_288:], id="zeroed pages"),
-        pytest.param(lambda data: data.replace(b"CREATE", b"\xff\xfeEATE", 1), id="schema"),
+        pytest.param(lambda data: data.replace(b"CREATE", b"\xff\xfeEATE"), id="schema"),
     ],
 )
 def test_damage_is_refused_by_name_and_left_alone(folder, spoil):
