@@ -92,7 +92,9 @@ def title(stage: Stage) -> str:
     """The fault and its size, such as "Offset +130°"."""
     if not is_present(stage):
         return f"{name(stage.kind)}, not present"
-    return f"{name(stage.kind)} {size(stage.evidence)}".rstrip()
+    # A fault that has no size is told apart by its cause, such as a dead or a frozen anemometer.
+    cause = "" if stage.kind == GAP else str(stage.evidence.get("cause", "")).replace("_", " ")
+    return f"{name(stage.kind)} {size(stage.evidence) or (cause and f'({cause})')}".rstrip()
 
 
 def finding(incident: IncidentRecord) -> str:

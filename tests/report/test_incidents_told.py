@@ -39,6 +39,7 @@ def faulty(turbine, kind="offset", severity="warning", **evidence):
         ("stuck", {"cause": "direction", "direction_deg": 212.3}, "Stuck at 212°"),
         ("speed_bias", {"bias_deg": 15.0, "below_mps": 5.5}, "Speed bias +15°"),
         ("anemometer", {"factor": 0.9}, "Anemometer ×0.90"),
+        ("anemometer", {"cause": "dead", "speed_mps": 0.0}, "Anemometer (dead)"),
         ("clock", {"shift_s": -3600}, "Clock −1 hour"),
         ("silent", {}, "Silent"),
     ],

@@ -87,6 +87,7 @@ def test_the_figures_do_not_depend_on_how_the_replay_was_cut():
 def test_every_sample_is_counted_once_and_calm_is_named():
     farm = make_farm()
     farm.speed_mps[farm.at(6) : farm.at(7)] = 1.0
+    farm.power_kw[farm.at(6) : farm.at(7)] = 0.0
     report = replay(farm, pieces=7)
     figures = report.figures["T01"]
     assert figures.rose[:, :-1].sum() == sum(figures.judgements.values()) == 1440
