@@ -84,6 +84,6 @@ def threshold_table(runner: Runner) -> None:
     for least_deg in THRESHOLDS_DEG:
         settings = DetectionSettings(min_offset_deg=least_deg)
         detector = replace(VANEWATCH, alarms=functools.partial(alarms, settings=settings))
-        incidents = sum(one.time_us == one.fired_us for one in detector.alarms(healthy()))
+        incidents = sum(one.is_firing for one in detector.alarms(healthy()))
         outcomes = runner.outcomes(detector, offset(5, 72, 0.9))
         print(f"| {least_deg:g} | {incidents} | {percent(caught(outcomes))} |", flush=True)

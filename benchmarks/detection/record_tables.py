@@ -24,7 +24,7 @@ def record_table(table: Table, detectors: list[Detector], other: Path | None) ->
 
     def count_row(name, most, alarm_lists, keep=lambda _: True):
         counts = [
-            None if alarms is None else sum(a.time_us == a.fired_us and keep(a) for a in alarms)
+            None if alarms is None else sum(a.is_firing and keep(a) for a in alarms)
             for alarms in alarm_lists
         ]
         cells = ["-" if count is None else str(count) for count in counts]

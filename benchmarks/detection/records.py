@@ -72,6 +72,12 @@ class Alarm(NamedTuple):
     kind: str | None
     # When the alarm's incident first fired. A new diagnosis is a later alarm of the same incident.
     fired_us: int
+    # A further step of a turbine that already has an offset. It is told, but is no new incident.
+    is_stage: bool = False
+
+    @property
+    def is_firing(self) -> bool:
+        return self.time_us == self.fired_us and not self.is_stage
 
 
 @functools.cache

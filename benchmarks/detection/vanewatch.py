@@ -19,16 +19,19 @@ def run(history: History, settings: DetectionSettings | None = None, scores=Fals
 
 
 def alarms(history: History, settings: DetectionSettings | None = None) -> list[Alarm]:
-    """Each incident's firing, and each change of its diagnosis. Silences are left out."""
-    result, latest = [], {}
+    """Each incident's firing, new diagnosis and further step. Silences are left out."""
+    result, latest, stages = [], {}, set()
     for alert in run(history, settings).alerts:
-        before = latest.get(alert.incident)
-        if alert.kind == "silent" or (before and before.kind == alert.kind):
+        before, stage = latest.get(alert.incident), alert.evidence.get("stage_started_at")
+        is_stage = bool(before and stage and alert.evidence.get("offset_deg"))
+        is_stage = is_stage and (alert.incident, stage) not in stages
+        stages.add((alert.incident, stage))
+        if alert.kind == "silent" or (before and before.kind == alert.kind and not is_stage):
             continue
         time_us = to_us(datetime.fromisoformat(alert.time))
-        alarm = Alarm(time_us, alert.turbine, alert.kind, before.fired_us if before else time_us)
-        latest[alert.incident] = alarm
-        result.append(alarm)
+        fired_us = before.fired_us if before and not is_stage else time_us
+        latest[alert.incident] = Alarm(time_us, alert.turbine, alert.kind, fired_us, is_stage)
+        result.append(latest[alert.incident])
     return result
 
 

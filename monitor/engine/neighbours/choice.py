@@ -28,7 +28,7 @@ from monitor.engine.times import DAY_SLOTS
 
 # A new turbine is first aligned after this many operating slots.
 ALIGN_SLOTS = 18
-_REVIEW_SLOTS = 7 * DAY_SLOTS
+_REVIEW_SLOTS, _SMALL_SITE_WEEKS = 7 * DAY_SLOTS, 8
 # A review tries this many near turbines and as many others, however large the site.
 _CANDIDATES = 10
 # Slots in a row say much the same, so a review reads no more than this many of the history.
@@ -59,6 +59,12 @@ def is_due(turbine: Record) -> bool:
 
 def review(site: SiteView, due: list[TurbineView]) -> None:
     """The turbines come in the order of their names, so that arrival order has no say."""
+    if due := [one for one in due if not _can_wait(one)]:
+        _review(site, due)
+    frame.steady(site)
+
+
+def _review(site: SiteView, due: list[TurbineView]) -> None:
     turbines = site.turbines
     by_name = np.array(sorted(range(len(site.names)), key=site.names.__getitem__))
     places = [site.layout.get(name, Place()) for name in site.names] if site.layout else []
@@ -79,7 +85,14 @@ def review(site: SiteView, due: list[TurbineView]) -> None:
         if not record["warm"] and record["neighbour_count"] >= MIN_NEIGHBOURS:
             _align(turbine, neighbours_of(record))
         record["warm"] = record["experience_slots"] >= WARM_UP_SLOTS
-    frame.steady(site)
+
+
+def _can_wait(turbine: TurbineView) -> bool:
+    """With all the others as neighbours, it need only see now and then that they still fit."""
+    record = turbine.record
+    has_all = record["warm"] and record["neighbour_count"] == len(turbine.judge.names) - 1
+    weeks = record["operating_slots"] // _REVIEW_SLOTS
+    return bool(has_all and weeks > 2 and weeks % _SMALL_SITE_WEEKS)
 
 
 def _candidates(turbine: TurbineView, by_name: Integers, places_m: Floats) -> list[int]:
