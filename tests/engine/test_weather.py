@@ -54,9 +54,10 @@ def test_an_offset_that_depends_on_the_wind_direction_is_learned(seed):
     [("speed_mps", 1.5, "calm wind"), ("power_kw", -3.0, "turbine stopped")],
 )
 def test_calm_and_stopped_turbines_are_visibly_not_judged(column, value, note):
-    farm = make_farm(days=12)
+    farm = make_farm(days=10)
     rows = np.s_[farm.at(8) :, 0]
-    getattr(farm, column)[rows] = value
+    farm.power_kw[farm.at(8) :] = np.nan
+    getattr(farm, column)[farm.at(8) :] = value
     farm.direction_deg[rows] += 70
     site, output = run(farm)
     assert output.alerts == []

@@ -33,8 +33,8 @@ _ALONE_PASSAGES, _SHARED_PASSAGES = 4.0, 2.0
 # Restless air goes round too, but it reads north once in about six readings this near to it. So
 # the passages count only after this many such readings with none, and raise doubt after a third.
 _NEAR_DEG, _NEAR_READINGS = 25.0, 45
-# A turbine that has read north this often is trusted, unless a peer is thrown as well.
-_TRUSTED_READINGS = 5
+# Before any passage, a turbine that is thrown twice by north is doubted after this many of them.
+_UNPROVEN_READINGS = 6
 # Steps in a row that show the wind to have left north.
 _STEADY_STEPS = 3
 # A sensor that is merely erratic must not hide behind north for longer.
@@ -49,11 +49,12 @@ def _prepare(site: Record, turbines: Table, index: int) -> None:
         return
     step_deg = angles.distance(north_deg, turbine.north_last_deg)
     by_north = min(abs(north_deg), abs(turbine.north_last_deg)) <= _FLANK_DEG
-    thrown = step_deg > _THROWN_DEG
+    thrown, again = step_deg > _THROWN_DEG, False
     turbine.north_last_deg = north_deg
     turbine.steady_steps = turbine.steady_steps + 1 if step_deg < _STEADY_DEG else 0
     _follow_passage(site, turbine, north_deg, thrown)
     if thrown and site.slot - turbine.read_north_slot > DAY_SLOTS:
+        again = site.slot - turbine.thrown_slot <= HOUR_SLOTS
         turbine.thrown_slot = site.slot
 
     if turbine.averages or (turbine.wrong_passages >= 1 and 3 * turbine.near_run >= _NEAR_READINGS):
@@ -62,9 +63,9 @@ def _prepare(site: Record, turbines: Table, index: int) -> None:
             turbine.north_doubted = True
         elif turbine.steady_steps > _STEADY_STEPS:
             turbine.north_doubted = False
-    elif turbine.thrown_slot == site.slot and by_north:
-        new = turbine.north_readings < _TRUSTED_READINGS
-        turbine.north_doubted |= (new and not turbine.noisy) or _has_company(site, turbines, index)
+    elif turbine.thrown_slot == site.slot and site.slot - turbine.flank_slot <= HOUR_SLOTS:
+        unproven = again and turbine.near_run >= _UNPROVEN_READINGS and not turbine.noisy
+        turbine.north_doubted |= unproven or _has_company(site, turbines, index)
     elif turbine.steady_steps >= _STEADY_STEPS or abs(north_deg) <= _NORTH_DEG:
         turbine.north_doubted = False
     elif site.slot - turbine.flank_slot > _LONGEST_DOUBT_SLOTS and turbine.north_doubted:
@@ -75,7 +76,6 @@ def _prepare(site: Record, turbines: Table, index: int) -> None:
 @compiled
 def _follow_passage(site: Record, turbine: Record, north_deg: float, thrown: bool) -> None:
     if abs(north_deg) <= _NORTH_DEG:
-        turbine.north_readings += 1
         turbine.read_north_slot = site.slot
         turbine.wrong_passages /= 2
         turbine.near_run //= 4
@@ -83,7 +83,7 @@ def _follow_passage(site: Record, turbine: Record, north_deg: float, thrown: boo
     elif abs(north_deg) > _FLANK_DEG:
         turbine.thrown_round |= thrown and abs(north_deg) > 90
     else:
-        turbine.near_run += abs(north_deg) <= _NEAR_DEG
+        turbine.near_run += abs(north_deg) <= _NEAR_DEG and not turbine.still_slots
         side = 1 if north_deg > 0 else -1
         if side == -turbine.flank_side and site.slot - turbine.flank_slot <= _PASSAGE_SLOTS:
             if not turbine.thrown_round:
@@ -97,14 +97,12 @@ def _follow_passage(site: Record, turbine: Record, north_deg: float, thrown: boo
 
 @compiled
 def _has_company(site: Record, turbines: Table, index: int) -> bool:
-    """Whether a peer was thrown within the last hour, as `_observe` has left it."""
-    for place in range(witnesses.peer_count(turbines, index)):
-        if (
-            site.slot - turbines[witnesses.peer(turbines, index, place)].was_thrown_slot
-            <= HOUR_SLOTS
-        ):
-            return True
-    return False
+    """Whether half its peers were thrown within the last hour, as `_observe` has left them."""
+    count, thrown = witnesses.peer_count(turbines, index), 0
+    for place in range(count):
+        other = turbines[witnesses.peer(turbines, index, place)]
+        thrown += site.slot - other.was_thrown_slot <= HOUR_SLOTS
+    return thrown > 0 and 2 * thrown >= count
 
 
 @compiled
@@ -173,7 +171,6 @@ CHECK = Check(
         Field("counted_as_averaging", "?"),
         Field("averaging_since", "i8"),
         Field("wrong_passages", "f8"),
-        Field("north_readings", "i8"),
         Field("near_run", "i8"),
         Field("read_north_slot", "i8"),
         Field("north_last_deg", "f8", nan),

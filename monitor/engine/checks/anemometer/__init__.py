@@ -66,7 +66,7 @@ def _observe(site: Record, turbines: Table, index: int) -> bool:
     )
     if turbine.block_closed:
         turbine.cup_suspect = not turbine.cup_wrong and factor.is_suspect(turbine)
-        due |= turbine.cup_suspect or (turbine.cup_wrong and turbine.blocks % 3 == 0)
+        due |= turbine.cup_suspect or (turbine.cup_wrong and turbine.blocks % 4 == 0)
     return due
 
 

@@ -18,7 +18,8 @@ from monitor.engine.statistics import median
 # Most blocks of a window must pass a limit, which is a least error or a number of the comparison's
 # own σ over a day, whichever is more. Longer windows can tell smaller errors.
 _WINDOW_BLOCKS = (DAY_BLOCKS, 3 * DAY_BLOCKS, BLOCKS)
-_BOTH_ERRORS, _BOTH_SIGMAS = (0.06, 0.045, 0.032), (2.5, 2.0, 1.5)
+# Of two witnesses the power is the sharper, and the peers need only bear it out.
+_BOTH_ERRORS, _BOTH_SIGMAS, _PEERS_SHARE = (0.06, 0.045, 0.032), (5.0, 4.0, 3.2), 0.4
 _ALONE_ERRORS, _ALONE_SIGMAS = (0.16, 0.10, 0.08), (6.0, 4.5, 4.0)
 _BOTH_SHARE, _ALONE_SHARE = 0.55, 0.85
 # Two cups on one height agree far better than any other witness does.
@@ -75,10 +76,10 @@ def _is_beyond(turbine: Record, comparison: int, window: int, sign: float) -> bo
         alone_error = _TWIN_ERRORS[window]
     else:
         error, sigmas = sign * _BOTH_ERRORS[window], _BOTH_SIGMAS[window]
-        other = _passes(turbine, PEERS + POWER - comparison, window, error, sigmas)
-        if not math.isnan(other):
-            own = _passes(turbine, comparison, window, error, sigmas)
-            return own > _BOTH_SHARE and other > _BOTH_SHARE
+        by_power = _passes(turbine, POWER, window, error, sigmas)
+        by_peers = _passes(turbine, PEERS, window, 2 * _PEERS_SHARE * error, _PEERS_SHARE * sigmas)
+        if not math.isnan(by_power + by_peers):
+            return comparison == POWER and by_power > _BOTH_SHARE and by_peers > _BOTH_SHARE
         # Where the other witness is only away for now, it is waited for unless the error is gross.
         if turbine.has_power and (
             comparison == PEERS or turbine.scatter_blocks[PEERS] > BLOCKS / 2
@@ -107,6 +108,9 @@ def _convict(record: Record, table: Floats, starts_us: Floats) -> None:
     first = int(np.argmax(np.cumsum(gains[::-1])[::-1]))
     error, by_peers = _median(values[first:]), _median(table[PEERS, first:])
     if not abs(error) > _BOTH_ERRORS[-1] / 2:
+        return
+    # A curtailment in a sector with a wake moves both witnesses, but not by the same factor.
+    if witness == POWER and abs(by_peers - error) > max(abs(error) / 2, _BOTH_ERRORS[1]):
         return
     alone = witness == POWER and math.isnan(_median(table[PEERS, -blocks:], blocks // 2))
     if alone and error > 0 and _median(np.abs(values[first:] - error)) > _STEADY_ERROR:

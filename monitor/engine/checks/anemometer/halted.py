@@ -97,7 +97,7 @@ def _frozen_slots(turbine: Record, cup: int, witness_mps: float) -> float:
     pegged = speed_mps > 10.0 and turbine.cup_top_mps[cup] <= speed_mps + _STILL_MPS
     full_power = turbine.power_kw > 0.9 * turbine.top_kw
     if (pegged and full_power) or (
-        (pegged or speed_mps > _GALE_MPS) and witness_mps > 0.9 * speed_mps
+        (pegged or speed_mps > _GALE_MPS) and witness_mps > 0.75 * speed_mps
     ):
         return math.inf
     # Whole knots or m/s rest for hours in steady wind, so the wind must be seen to have changed.

@@ -5,6 +5,7 @@ matching its peers', and match them well at another lag, three times running, th
 """
 
 import dataclasses
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -35,10 +36,9 @@ _SEARCH_SLOTS, _RAREST_SEARCH_SLOTS = 3 * HOUR_SLOTS, 7 * DAY_SLOTS
 _EAGER_SEARCHES = 10
 
 _SYMPTOMS = ("offset", "drift", "speed_bias")
-# A new offset waits while the log odds of a clock are above the first number. Once it has stood
-# for as long as a large offset may take to be told, it takes the second to hold it back.
-_HOLD_ODDS, _LATE_HOLD_ODDS, _LATE_SLOTS = -2.5, -1.0, 10
-_LONGEST_HOLD_SLOTS = 36 * HOUR_SLOTS
+# A new offset waits while the log odds of a clock are above a limit, which rises with its age in
+# slots: once a large offset is due to be told, and again once most clocks would have been proved.
+_HOLD_ODDS = ((36 * HOUR_SLOTS, 2.5), (10, -1.0), (-math.inf, -2.5))
 
 
 @compiled
@@ -117,10 +117,8 @@ def _amend(turbine: TurbineView, finding: Finding) -> Finding:
         return finding
     record = turbine.record
     slots = int(record["traced_slot"]) - round(finding.onset_us / SLOT_US) + 1
-    held = bool(record["clock_guess"])
-    if not held and slots < _LONGEST_HOLD_SLOTS:
-        limit = _HOLD_ODDS if slots < _LATE_SLOTS else _LATE_HOLD_ODDS
-        held = lookalike.log_odds(record, slots) > limit
+    limit = next(odds for age, odds in _HOLD_ODDS if slots >= age)
+    held = record["clock_guess"] or lookalike.log_odds(record, slots) > limit
     return dataclasses.replace(finding, verdict=Verdict.SUSPECT) if held else finding
 
 
