@@ -27,13 +27,15 @@ _NORTH_DEG = 4.0
 # Readings up to this far from north are its flanks, where the error begins.
 _FLANK_DEG = 35.0
 _THROWN_DEG, _STEADY_DEG = 30.0, 15.0
+# A throw to this far from north is on its way round through south.
+_ROUND_DEG = 105.0
 _PASSAGE_SLOTS = 12 * HOUR_SLOTS
 # The wrong passages that convict a turbine alone, or together with a peer.
 _ALONE_PASSAGES, _SHARED_PASSAGES = 4.0, 2.0
 # Restless air goes round too, but it reads north once in about six readings this near to it. So
 # the passages count only after this many such readings with none, and raise doubt after a third.
 _NEAR_DEG, _NEAR_READINGS = 25.0, 45
-# Before any passage, a turbine that is thrown twice by north is doubted after this many of them.
+# Before any passage, a turbine that is thrown round from north is doubted after this many of them.
 _UNPROVEN_READINGS = 6
 # Steps in a row that show the wind to have left north.
 _STEADY_STEPS = 3
@@ -65,6 +67,7 @@ def _prepare(site: Record, turbines: Table, index: int) -> None:
             turbine.north_doubted = False
     elif turbine.thrown_slot == site.slot and site.slot - turbine.flank_slot <= HOUR_SLOTS:
         unproven = again and turbine.near_run >= _UNPROVEN_READINGS and not turbine.noisy
+        unproven &= abs(north_deg) > _ROUND_DEG
         turbine.north_doubted |= unproven or _has_company(site, turbines, index)
     elif turbine.steady_steps >= _STEADY_STEPS or abs(north_deg) <= _NORTH_DEG:
         turbine.north_doubted = False
@@ -81,7 +84,7 @@ def _follow_passage(site: Record, turbine: Record, north_deg: float, thrown: boo
         turbine.near_run //= 4
         turbine.flank_side, turbine.thrown_round = 0, False
     elif abs(north_deg) > _FLANK_DEG:
-        turbine.thrown_round |= thrown and abs(north_deg) > 90
+        turbine.thrown_round |= thrown and abs(north_deg) > _ROUND_DEG
     else:
         turbine.near_run += abs(north_deg) <= _NEAR_DEG and not turbine.still_slots
         side = 1 if north_deg > 0 else -1

@@ -101,7 +101,8 @@ def _observe(site: Record, turbines: Table, index: int) -> bool:
             turbine.iced = False
         return False
     _follow_cup(site, turbine, 0, turbine.around_mps if turbine.around_count >= 2 else nan)
-    _follow_cup(site, turbine, 1, turbine.cups_mps[0])
+    if not math.isnan(turbine.cups_mps[1]):
+        _follow_cup(site, turbine, 1, turbine.cups_mps[0])
     was_iced, turbine.iced = turbine.iced, False
     for sign in range(len(_SIGN_SLOTS)):
         if turbine.ice_slots[sign]:

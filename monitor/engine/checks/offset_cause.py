@@ -45,6 +45,7 @@ class Notes(Struct):
     """The last diagnosis, and the onset of the stage that it was of."""
 
     since_us: int = 0
+    blocks: int = 0
     cause: str = "unknown"
     loss_percent: int | None = None
 
@@ -78,7 +79,8 @@ def _amend(turbine: TurbineView, finding: Finding) -> Finding:
     notes.since_us = since_us
     if "follows" in found:
         notes.cause, notes.loss_percent = "encoder", 0
-    elif abs(offset_deg) >= _LEAST_DEG:
+    elif abs(offset_deg) >= _LEAST_DEG and _is_worth_a_look(turbine.record, notes):
+        notes.blocks = int(turbine.record["blocks"])
         cause, loss_percent = diagnose(turbine.record, offset_deg, since_us)
         # A curtailed week does not undo what was known.
         if cause != "unknown":
@@ -90,9 +92,17 @@ def _amend(turbine: TurbineView, finding: Finding) -> Finding:
     return dataclasses.replace(finding, evidence=finding.evidence | evidence)
 
 
+def _is_worth_a_look(record: Record, notes: Notes) -> bool:
+    """A known cause is looked at again after three days, and an unknown one after each block."""
+    wait = 1 if notes.cause == "unknown" else 3 * DAY_BLOCKS
+    return bool(record["has_power"] and abs(record["blocks"] - notes.blocks) >= wait)
+
+
 def diagnose(record: Record, offset_deg: float, since_us: int) -> tuple[str, int | None]:
     table, starts_us = ratios.last_blocks(record)
     table, scatters = table[:, starts_us >= since_us], record["ratio_scatters"]
+    if table.shape[1] < _LEAST_BLOCKS:
+        return "unknown", None
     slope = ratios.speed_per_power(record)
     # The ratios are of speeds, so this is how much more wind the turbine would seem to need.
     expected = -slope * math.log(1 - yaw_error.loss(min(abs(offset_deg), _GROSS_DEG)))

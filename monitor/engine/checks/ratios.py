@@ -229,8 +229,10 @@ def speed_per_power(record: Record) -> float:
         return 1 / 3
     below_top = (math.floor(4 * math.log2(top_kw)) - np.arange(_BINS)) % _BINS
     log_power = -below_top * math.log(2) / 4
-    slope = np.polyfit(log_power, record["usual_ratios"][POWER, :_BINS], 1, w=np.sqrt(slots))[0]
-    return float(np.clip(1 / 3 + slope, 0.2, 0.6))
+    log_power -= log_power @ slots / slots.sum()
+    weights = log_power * slots
+    slope = weights @ record["usual_ratios"][POWER, :_BINS] / (weights @ log_power)
+    return min(max(1 / 3 + float(slope), 0.2), 0.6)
 
 
 def drop_batch(record: Record) -> None:

@@ -19,7 +19,7 @@ from monitor.engine.statistics import median
 # own σ over a day, whichever is more. Longer windows can tell smaller errors.
 _WINDOW_BLOCKS = (DAY_BLOCKS, 3 * DAY_BLOCKS, BLOCKS)
 # Of two witnesses the power is the sharper, and the peers need only bear it out.
-_BOTH_ERRORS, _BOTH_SIGMAS, _PEERS_SHARE = (0.06, 0.045, 0.032), (5.0, 4.0, 3.2), 0.4
+_BOTH_ERRORS, _BOTH_SIGMAS, _PEERS_SHARE = (0.06, 0.04, 0.03), (5.0, 3.5, 2.5), 0.4
 _ALONE_ERRORS, _ALONE_SIGMAS = (0.16, 0.10, 0.08), (6.0, 4.5, 4.0)
 _BOTH_SHARE, _ALONE_SHARE = 0.55, 0.85
 # Two cups on one height agree far better than any other witness does.

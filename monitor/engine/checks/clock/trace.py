@@ -15,6 +15,7 @@ from monitor.circular.core.jit import Floats, compiled
 from monitor.engine.state.fields import Field, Record
 from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS
 
+# A power of two, so that a slot's place is quick to find.
 SLOTS = 256
 # The rows of the trace.
 SPEED, PEERS_SPEED, DIRECTION, PEERS_DIRECTION = range(4)
@@ -40,12 +41,12 @@ FIELDS = (
 
 @compiled
 def _put(turbine: Record, row: int, slot: int, value: float) -> None:
-    turbine.trace[row, slot % SLOTS] = _MISSING if math.isnan(value) else value * _PER_UNIT
+    turbine.trace[row, slot & (SLOTS - 1)] = _MISSING if math.isnan(value) else value * _PER_UNIT
 
 
 @compiled
 def _get(turbine: Record, row: int, slot: int) -> float:
-    value = turbine.trace[row, slot % SLOTS]
+    value = turbine.trace[row, slot & (SLOTS - 1)]
     return nan if value == _MISSING else float(value / _PER_UNIT)
 
 
@@ -82,7 +83,8 @@ def follow(site: Record, turbine: Record) -> bool:
     peers = peers_mps - _get(turbine, PEERS_SPEED, slot - HOUR_SLOTS)
     _add(turbine.recent_misfit, own, peers, 1 - span / _RECENT_SLOTS)
     _add(turbine.lasting_misfit, own, peers, 1 - span / _LASTING_SLOTS)
-    if turbine.learning:
+    # Once the usual misfits are known, one slot in five keeps them up.
+    if turbine.learning and (turbine.traced_slots < _USUAL_SLOTS or slot % 5 == 0):
         usual, kept = turbine.usual_misfits, 1 - span / _USUAL_SLOTS
         _add(usual[HOURLY], own, peers, kept)
         _add(usual[LEVEL], own_mps + LEVEL_FLOOR_MPS / 2, peers_mps + LEVEL_FLOOR_MPS / 2, kept)
