@@ -6,6 +6,7 @@ reading of north speaks against it. Slots that may be spoilt are kept out of eve
 the turbine is watched as usual in other winds.
 """
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from math import nan
@@ -57,14 +58,20 @@ def _prepare(site: Record, turbines: Table, index: int) -> None:
     _follow_passage(site, turbine, north_deg, thrown)
     if thrown and site.slot - turbine.read_north_slot > DAY_SLOTS:
         again = site.slot - turbine.thrown_slot <= HOUR_SLOTS
+        if site.slot - turbine.thrown_slot > DAY_SLOTS:
+            turbine.north_throws = 0
+        turbine.north_throws += site.slot - turbine.flank_slot <= HOUR_SLOTS
         turbine.thrown_slot = site.slot
 
-    if turbine.averages or (turbine.wrong_passages >= 1 and 3 * turbine.near_run >= _NEAR_READINGS):
+    # One SCADA serves the site, so one convicted turbine speaks against all that never read north.
+    accused = turbine.wrong_passages >= 1 and 3 * turbine.near_run >= _NEAR_READINGS
+    accused |= site.averaging_turbines > 0 and turbine.near_run >= _UNPROVEN_READINGS
+    if turbine.averages or accused:
         flank = abs(north_deg) <= _FLANK_DEG
         if flank or (thrown and (by_north or _has_company(site, turbines, index))):
             turbine.north_doubted = True
-        elif turbine.steady_steps > _STEADY_STEPS:
-            turbine.north_doubted = False
+        elif turbine.steady_steps > _STEADY_STEPS and turbine.north_doubted:
+            turbine.north_doubted = _has_company(site, turbines, index)
     elif turbine.thrown_slot == site.slot and site.slot - turbine.flank_slot <= HOUR_SLOTS:
         unproven = again and turbine.near_run >= _UNPROVEN_READINGS and not turbine.noisy
         unproven &= abs(north_deg) > _ROUND_DEG
@@ -82,6 +89,7 @@ def _follow_passage(site: Record, turbine: Record, north_deg: float, thrown: boo
         turbine.read_north_slot = site.slot
         turbine.wrong_passages /= 2
         turbine.near_run //= 4
+        turbine.north_throws = 0
         turbine.flank_side, turbine.thrown_round = 0, False
     elif abs(north_deg) > _FLANK_DEG:
         turbine.thrown_round |= thrown and abs(north_deg) > _ROUND_DEG
@@ -146,6 +154,21 @@ def _review(site: SiteView, _due: list[TurbineView]) -> Iterator[Finding]:
     yield site.finding(KEY, Verdict.BAD, "averaging", onset_us, evidence)
 
 
+def _amend(turbine: TurbineView, finding: Finding) -> Finding:
+    """Throws by north on two turbines at once are no fault of either's signal."""
+    fires = finding.verdict is Verdict.BAD and turbine.incident(finding.key) is None
+    if not (fires and finding.kind in ("spikes", "erratic")):
+        return finding
+    since = int(turbine.site.record["slot"]) - DAY_SLOTS
+    own, *others = (
+        one["north_throws"] >= 2 and one["thrown_slot"] > since
+        for one in (turbine.record, *turbine.neighbours)
+    )
+    if own and (any(others) or turbine.record["averages"]):
+        return dataclasses.replace(finding, verdict=Verdict.UNKNOWN)
+    return finding
+
+
 def _follow_up(turbine: TurbineView) -> None:
     turbine.record["averaging_pace"][pace.TOLD] = turbine.site.incident(KEY) is not None
 
@@ -168,6 +191,7 @@ CHECK = Check(
     prepare=_prepare,
     observe=_observe,
     review=_review,
+    amend=_amend,
     follow_up=_follow_up,
     fields=(
         Field("averages", "?"),
@@ -184,6 +208,7 @@ CHECK = Check(
         Field("flank_slot", "i8"),
         Field("thrown_round", "?"),
         Field("thrown_slot", "i8"),
+        Field("north_throws", "i4"),
         Field("was_thrown_slot", "i8"),
         pace.field("averaging_pace"),
     ),

@@ -200,8 +200,11 @@ def _end_symptoms(turbine: TurbineView) -> None:
 
 
 def _amend(turbine: TurbineView, finding: Finding) -> Finding:
-    """Ice explains the faults of the turbines that it is on, and of no others."""
-    hidden = turbine.record["iced"] and finding.kind in _SYMPTOMS and finding.verdict is Verdict.BAD
+    """Ice explains the faults of the turbines that it is on, and a slow cup on any other."""
+    if finding.verdict is not Verdict.BAD or finding.kind not in _SYMPTOMS:
+        return finding
+    slow = float(finding.evidence.get("factor", 1)) < 1 and turbine.site.incident(KEY)
+    hidden = turbine.record["iced"] or slow
     return dataclasses.replace(finding, verdict=Verdict.UNKNOWN) if hidden else finding
 
 
