@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.detection.chain import chain_tables
 from benchmarks.detection.detector import Detector
 from benchmarks.detection.fault_tables import (
     Runner,
@@ -47,6 +48,7 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         runner = Runner(pool, arguments.first_seed, trials, min(trials, arguments.baseline_trials))
         fault_table(table, baselines, runner)
+        chain_tables(table, arguments.quick, arguments.first_seed, pool.map, trials)
         if not arguments.quick:
             small_offset_table(runner)
             threshold_table(runner)

@@ -14,7 +14,7 @@ from monitor.circular.core.jit import compiled
 from monitor.engine.checks import pace
 from monitor.engine.checks.check import Check, Finding, Kind, Verdict
 from monitor.engine.judge.views import SiteView, TurbineView
-from monitor.engine.results import Evidence
+from monitor.engine.results import Evidence, Severity
 from monitor.engine.samples import Table
 from monitor.engine.state.fields import Field, Record
 from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS, SLOT_US
@@ -128,7 +128,7 @@ def _review(site: SiteView, due: list[TurbineView]) -> Iterator[Finding]:
         }
         since = record["nacelle_rest_since" if record["seized"] else "yaw_since"]
         grave = record["seized"] or loss_percent >= _CRITICAL_LOSS_PERCENT
-        severity = "critical" if grave else "warning"
+        severity: Severity = "critical" if grave else "warning"
         yield turbine.finding(
             KEY, Verdict.BAD, "yaw_error", int(since) * SLOT_US, evidence, severity, slots=slots
         )

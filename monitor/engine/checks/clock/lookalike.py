@@ -13,6 +13,7 @@ import numpy as np
 from monitor.circular.core.jit import Floats
 from monitor.engine.checks.clock import trace
 from monitor.engine.checks.clock.trace import DIRECTION, PEERS_DIRECTION, PEERS_SPEED, SPEED
+from monitor.engine.judge.views import Integers
 from monitor.engine.state.fields import Record
 from monitor.engine.statistics import centre_deg, signed
 from monitor.engine.times import HOUR_SLOTS
@@ -51,14 +52,14 @@ def log_odds(record: Record, slots: int) -> float:
     return _USUAL_ODDS + float(np.nansum(signs))
 
 
-def _fits_earlier(rows: Floats, window: Floats) -> float:
+def _fits_earlier(rows: Floats, window: Integers) -> float:
     """From 0 to 1.7: how well the neighbours' earlier wind fits, against their present one."""
     window = window[~np.isnan(rows[:, window].sum(axis=0))][-18:]
     if len(window) < 3:
         return math.nan
     own_deg, own_mps = rows[DIRECTION, window], rows[SPEED, window]
 
-    def costs(cells: Floats, turn_deg: float) -> Floats:
+    def costs(cells: Integers, turn_deg: float) -> Floats:
         by_direction = np.abs(signed(own_deg - rows[PEERS_DIRECTION, cells] - turn_deg))
         by_speed = _DEG_PER_MPS * np.abs(own_mps - rows[PEERS_SPEED, cells])
         total: Floats = (np.fmin(by_direction, _MOST_DEG) + np.fmin(by_speed, _MOST_DEG)).mean(-1)
@@ -75,6 +76,6 @@ def _abruptness(rows: Floats, first: int) -> float:
     before, after = (part[~np.isnan(part)] for part in np.split(residuals_deg, [first]))
     if not (len(before) and len(after)):
         return math.nan
-    size_deg = abs(float(signed(np.float64(centre_deg(after) - centre_deg(before[-12:])))))
+    size_deg = abs(float(signed(np.array(centre_deg(after) - centre_deg(before[-12:])))))
     step_deg = abs(float(signed(after[0] - before[-1])))
     return min(step_deg / max(size_deg, 1.0), 1.0)
