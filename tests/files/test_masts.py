@@ -68,6 +68,17 @@ THREE_CUPS = "Spd80mN,Spd80mS,Spd40mN,Spd80mNStd,Spd80mNMax,Dir78mS,Dir78mSStd,D
             "F1_WS_80_180,F2_WS_60_180,A1_WD_78_0",
             {"A1_WD_78_0": "F1_WS_80_180 A1_WD_78_0", "F2_WS_60_180": "F2_WS_60_180"},
         ),
+        (
+            "Speed 1 (80m),Speed 2 (80m),Speed 3 (60m),Dir 1 (78m),Dir 2 (58m)",
+            {
+                "Dir 1 (78m)": "Speed 1 (80m) Speed 2 (80m) Dir 1 (78m)",
+                "Dir 2 (58m)": "Speed 3 (60m) Dir 2 (58m)",
+            },
+        ),
+        (
+            "M1_ws (80m),M1_wd (80m),M1_ws (60m),M1_wd (60m)",
+            {"M1 80m": "M1_ws (80m) M1_wd (80m)", "M1 60m": "M1_ws (60m) M1_wd (60m)"},
+        ),
         # Turbines' numbers are no heights.
         ("T11_ws,T11_wd,T12_ws,T13_wd", {"T11": "T11_ws T11_wd"}),
         ("ws_11,wd_11,ws_12,wd_12,ws_13,wd_14", {"11": "ws_11 wd_11", "12": "ws_12 wd_12"}),

@@ -141,7 +141,7 @@ def test_the_one_column_that_tells_rows_apart_names_the_turbines(read):
 
 
 @pytest.mark.parametrize(
-    "text", [repeated_times("kind", "Avg", "Max"), repeated_times("name,host", "wind,A", "wind,B")]
+    "text", [repeated_times("kind", "Min", "Max"), repeated_times("name,host", "wind,A", "wind,B")]
 )
 def test_other_repeats_stop_the_reader(read, text):
     with pytest.raises(UserError, match=r"most times occur more than once.*--turbine-column \w+;"):

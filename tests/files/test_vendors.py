@@ -5,6 +5,7 @@ import math
 import pytest
 
 from monitor.engine.samples import Signal
+from monitor.errors import UserError
 
 TIME = "2016-01-23 12:10"
 UTC = "2016-01-23T12:10:00Z"
@@ -50,6 +51,13 @@ FIELDS |= {"σ": "direction_std_deg", "s": "speed_mps", "s2": "spare_speed_mps"}
         "Avg_Windspeed1=s|Var_Windspeed1=x|Avg_Windspeed2=s2|Avg_Winddirection2=d"
         "|Var_Winddirection2=x|Anemometer1_Avg_Freq=x",
         "Speed 60 m A [m/s]=s|Speed 60 m A WPD [W/m2]=x|Speed 60 m A TI=x|Direction 58 m [°]=d",
+        "AI_In_WindSpd=s|AI_In_NacPos=n|AI_In_GridMonRealPowerAct=p|AI_In_TAmb=t",
+        "WTUR_WSpd_Ra_F32=s|WTUR_Wdir_Ra_F32=d|WYAW_Posi_Ra_F32=n|WTUR_PwrAt_Ra_F32=p",
+        "wnac_avg_WSpd1=s|wnac_sdv_WSpd1=x|wnac_avg_Wdir1=d|wnac_avg_Dir=n",
+        "Vitesse du vent=s|Direction du vent=d|Puissance active (kW)=p|Temp. ambiente=t",
+        "ws=s|wd=d|Total active power=p|Ambient temp. (converter) (°C)=x|Ambient temp. (°C)=t",
+        "ws=s|Nacelle position=n|Forward wind speed=x|Forward wind direction=x",
+        "M(m/s)=s|D(deg)=d|T(C)=t|RMOL(1/m)=x",
         "ws_10min=s|wd_10min=d|ws_min=x",
     ],
     ids=lambda text: text[:24],
@@ -86,6 +94,34 @@ SHAPES = {
     "40m Wind Speed (m/s)\t40m Wind Speed Dispersion (m/s)\t40m Wind Direction (°)\t"
     "40m Z-wind (m/s)\n2016/01/23 13:10\t7.5\t1\t200\t0.1\n",
     "a zone in a sentence": "All times are in UTC+02:00.\ntime,ws,wd\n2016-01-23 14:10,7.5,200\n",
+    "an offset in minutes": "UTC offset [minutes]:\t60\ntime\tws\twd\n2016-01-23 13:10\t7.5\t200\n",
+    "names and values by turns": "Site Timezone,2,Data Timezone,-7,Latitude,39.9\ntime,ws,wd\n"
+    "2016-01-23 05:10,7.5,200\n",
+    "facts between spaces": "Lat=52.1  Timezone=01.0  Height(avg. 3km)=68\n\n"
+    "YYYYMMDD HHMM M(m/s) D(deg)\n20160123 1310 7.5 200\n",
+    "a legend with a scale": f"# FF : Wind (in 0.1 m/s) / mean\n# time,DD,FF\n{TIME},200,75\n",
+    "a legend as a table": "long_name,wind_speed,Mean wind speed,knots\ndata\n"
+    f"time,wind_speed,wind_dir\n{TIME},14.579,200\n",
+    "a unit that a name implies": f"station,valid,drct,sknt\nABC,{TIME},200,14.579\n",
+    "a unit that another column implies": f"time,wdir,wspd,wpgt\n{TIME},200,27,40\n",
+    "a remark after the unit": f'time,"Wind Speed, km/h (S/N: 1, S/N: 2)",wd\n{TIME},27,200\n',
+    "a time of filing": f"ob_end_time,ws,wd,received\n{TIME},7.5,200,2016-01-24 03:00\n",
+    "an interval": f"Period,ws,wd\n{TIME} - 2016-01-23 12:20,7.5,200\n",
+    "an h in the clock": "Date;Heure;ws;wd\n23/01/2016;12h10;7,5;200\n",
+    "points in the clock": "time;ws;wd\n23.1.2016 12.10.00;7,5;200\n",
+    "a row for each statistic": f"time,turbine,kind,ws,wd\n{TIME},A,Max,9,350\n"
+    f"{TIME},A,Avg,7.5,200\n{TIME},A,Std. dev.,1,4\n",
+    "a row for each tag and statistic": f"time,tag,kind,value\n{TIME},ws,Max,9\n"
+    f"{TIME},ws,Avg,7.5\n{TIME},wd,Max,350\n{TIME},wd,Avg,200\n",
+    "a column for each type of value": f"tagpath,t_stamp,intvalue,floatvalue\nws,{TIME},,7.5\n"
+    f"wd,{TIME},200,NULL\n",
+    "a date and digits for a clock": "Date,Time,ws,wd\n2016-01-23,121000,7.5,200\n",
+    "a date and four digits": "Date,Time,ws,wd\n20160123,1210,7.5,200\n",
+    "a column of units": f"time,Wind speed,Wind speed unit,wd\n{TIME},27,km/h,200\n",
+    "a row of units above": f",km/h,deg\ntime,ws,wd\n{TIME},27,200\n",
+    "names over their statistics": f"time,ws,,wd,\n,Max,Avg,Max,Avg\n{TIME},9,7.5,350,200\n",
+    "a mast beside each turbine": "time,turbine,Mast wind direction,ws,Nacelle position\n"
+    f"{TIME},A,100,7.5,200\n",
     "a zone below the header": "time,ws,wd\n[UTC+01:00],,\n2016-01-23 13:10,7.5,200\n",
     "a zone in a column": "time,timezone,ws,wd\n2016-01-23 13:10,Europe/Paris,7.5,200\n",
     "a unit above the header": f"Wind speed unit: km/h\ntime,ws,wd\n{TIME},27,200\n",
@@ -140,6 +176,78 @@ def test_a_wide_export_with_numbered_columns_keeps_its_power(read):
     result = read(f"PCTimeStamp,{','.join(names)}\n{TIME},7,8,90,91,500,600\n")
     found = [(s.turbine, s.speed_mps, s.direction_deg, s.power_kw) for s in result.samples]
     assert found == [("WTG01", 7, 90, 500), ("WTG02", 8, 91, 600)]
+
+
+@pytest.mark.parametrize("names", [("A", "B"), ("21", "35"), ("T1", "T2")])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "@_Wind speed (80m),@_Wind direction,@_Power",
+        "@_Wind speed (80m),@_Wind direction (78m),@_Power",
+        "Wind speed (80m)_@,Wind direction_@,Power_@",
+        "@_Wind speed (1),@_Wind direction (2),@_Power (3)",
+    ],
+)
+def test_a_note_in_brackets_is_no_part_of_a_turbines_name(read, header, names):
+    columns = ",".join(header.replace("@", name) for name in names)
+    result = read(f"time,{columns}\n{TIME},7,90,500,8,91,600\n")
+    found = [(s.turbine, s.speed_mps, s.direction_deg, s.power_kw) for s in result.samples]
+    assert found == [(names[0], 7, 90, 500), (names[1], 8, 91, 600)]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("Plant", "N81", ("default", "N81")),
+        ("Plant", "Hill", ("Hill", "T1")),
+        ("Plant,Turbine", "Hill 2,A", ("Hill 2", "A")),
+        ("Turbine name,Turbine ID", "A,17", ("default", "A")),
+        ("STATION,NAME", "725,Hill", ("default", "725")),
+    ],
+)
+def test_columns_that_name_a_site_or_turbine(read, header, cells, expected):
+    [sample] = read(f"time,{header},ws,wd\n{TIME},{cells},7,90\n").samples
+    assert (sample.site, sample.turbine) == expected
+
+
+def test_a_column_of_unknown_name_is_suggested_by_its_values(read):
+    rows = [f"{TIME}:0{n},7,{n},{n % 4},{d}\n" for n, d in enumerate((200, 190, 230, 210, 220))]
+    text = "time,ws,id,sensor_0,sensor_1\n" + "".join(rows)
+    with pytest.raises(UserError, match=r"could be --direction-column sensor_1$"):
+        read(text)
+    assert read(text, direction_column="sensor_1").samples[0].direction_deg == 200
+
+
+def test_less_common_ways_to_write_a_time(read):
+    times = [
+        "Sat Jan 23 2016 13:10:00 GMT+0100 (Central European Time)",
+        "Sat, 23 Jan 2016 12:10:00 GMT",
+        "Sat Jan 23 12:10:00 2016",
+        "12:10 23/01/2016",
+        "20160123T121000Z",
+        "20160123:1210",
+        "23-JAN-16 12.10.00.000000 PM",
+        "2016-01-23 7:10 AM EST",
+        "2016-01-23T13:10+01:00[Europe/Paris]",
+    ]
+    files = {f"T{n}.csv": f"time;ws;wd\n{time};7;90\n" for n, time in enumerate(times)}
+    assert read(files).times == [UTC] * len(times)
+
+
+@pytest.mark.parametrize(
+    ("row", "names"), [(",A,B,A,B", ["A", "B"]), ("Height,40,60,40,60", ["40m", "60m"])]
+)
+def test_a_row_below_the_header_tells_its_names_apart(read, row, names):
+    result = read(f"time,ws,ws,wd,wd\n{row}\n,m/s,m/s,deg,deg\n{TIME},7,8,90,91\n")
+    found = [(s.turbine, s.speed_mps, s.direction_deg) for s in result.samples]
+    assert found == [(names[0], 7, 90), (names[1], 8, 91)]
+
+
+def test_an_odd_unit_is_not_taken_for_a_label(read):
+    text = f"time,Wind speed ft/s,wd\n{TIME},10,90\n"
+    with pytest.raises(UserError, match="the unit 'ft/s'"):
+        read(text)
+    assert read(text, speed_unit="m/s", scale={"speed": 0.3}).column("speed_mps") == [3]
 
 
 def test_pairs_in_a_cell_name_the_site_and_turbine(read):

@@ -16,6 +16,7 @@ from monitor.ingest.vocabulary.columns import (
     WEAK,
     Meaning,
     compact,
+    height_in,
     meaning,
     role_in,
     unlike_an_input,
@@ -23,6 +24,7 @@ from monitor.ingest.vocabulary.columns import (
 )
 
 ByRole: TypeAlias = dict[str, list[Column]]
+_SHARED = re.compile(r"(?i)mast|\bmet|tower|era ?5|merra|[ls][io]dar|\bref|farm|park|site")
 _NAMES_A_SENSOR = re.compile(r"\d|vane|mast|sonic", re.IGNORECASE)
 
 
@@ -65,6 +67,14 @@ class Candidates:
         }
         for column in _unnamed_spreads(guesses):
             del guesses[column]
+        # A mast's or a model's direction, in every turbine's rows, is not that turbine's own.
+        angles = [column for column, own in guesses.items() if own.role in ANGLES]
+        if "turbine" in keys and any(not c.label and guesses[c].rank < WEAK for c in angles):
+            guesses = {
+                c: own
+                for c, own in guesses.items()
+                if not (c in angles and _SHARED.search(c.label))
+            }
         # A name as weak as `v_10m` or `D` counts only where no column of its quantity has a better.
         named_well = [
             m for m in guesses.values() if m.rank < WEAK and (m.rank == USUAL or _stands_alone(m))
@@ -95,6 +105,10 @@ class Candidates:
     def long(self) -> ByRole:
         """For a table with one turbine to a row."""
         found = {r: self._clearest(self.alone(r)) for r in VALUE_ROLES}
+        # Where just one label has both a speed and an angle, it is an ornament such as `AI_In`.
+        whole = list(filter(is_complete, self.by_label.values()))
+        if len(whole) == 1 and found["speed"] in ([], whole[0]["speed"]):
+            found = {role: own or whole[0][role] for role, own in found.items()}
         found |= self.given
         # What shares the label of the only angle, such as its σ, belongs to it.
         for label in {own[0].label for role in ANGLES if len(own := found[role]) == 1} - {""}:
@@ -105,6 +119,26 @@ class Candidates:
                 if same and all(column.label for column in found[role]):
                     found[role] = self._clearest(same)
         return found
+
+    @cached_property
+    def owners(self) -> dict[Column, str]:
+        """The turbines of columns such as `A_speed (80m)`, whose heights tell no sensors apart."""
+        groups: dict[str, dict[Column, Meaning]] = {}
+        for column, own in self.guesses.items():
+            if own.owner and not height_in(own.owner):
+                groups.setdefault(own.owner, {})[column] = own
+        owners, has_odd_cup = {}, False
+        for owner, group in groups.items():
+            levels = {(own.role, own.height_m) for own in group.values()}
+            roles = {role for role, _ in levels}
+            if len(levels) == len(roles) and "speed" in roles and roles.intersection(ANGLES):
+                owners |= dict.fromkeys(group, owner)
+            elif any(role == "speed" and height_m for role, height_m in levels):
+                has_odd_cup = True
+        # `Cup 2 (80m)` and `Vane 2 (58m)` need not belong together.
+        if has_odd_cup or any(len(_heights(groups[owner])) > 1 for owner in set(owners.values())):
+            return {c: owner for c, owner in owners.items() if c.name.startswith(owner)}
+        return owners
 
     @cached_property
     def by_label(self) -> dict[str, ByRole]:
@@ -118,13 +152,17 @@ class Candidates:
             ]
             own = self.guesses.get(column)
             if not matches and own and own.label and not self.settings.column(own.role):
-                matches = [(own.label, own.role)]
+                matches = [(self.owners.get(column, own.label), own.role)]
             for label, role in matches:
                 labelled.setdefault(label, {r: [] for r in VALUE_ROLES})[role].append(column)
         return {
             label: {role: self._clearest(found) for role, found in own.items()} | self.given
             for label, own in labelled.items()
         }
+
+
+def _heights(group: dict[Column, Meaning]) -> set[float]:
+    return {own.height_m for own in group.values() if own.height_m and own.role != "temperature"}
 
 
 def _unnamed_spreads(guesses: dict[Column, Meaning]) -> list[Column]:

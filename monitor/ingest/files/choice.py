@@ -109,6 +109,9 @@ def _wide(candidates: Candidates, mast: Mast, keys: dict[str, Column], is_mast: 
         else:
             choice.notes.append(f"{name!r} is left out: it has no speed column")
     for own in turbines.values():
+        # Columns without a label belong to a turbine that is the only one.
+        for role in ("power", "nacelle", "vane") if len(turbines) == 1 else ():
+            own[role] = own[role] or [c for c in candidates.long[role] if not c.label]
         own["spare_speed"] = own["spare_speed"] or mast.take_spare(own["speed"][0])
     for cup in mast.free_cups if is_mast and turbines else []:
         turbines[cup.name] = {role: [] for role in VALUE_ROLES} | {"speed": [cup]}

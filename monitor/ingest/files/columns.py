@@ -12,6 +12,8 @@ from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.vocabulary.columns import Meaning, compact, meaning, role_in, without_brackets
 
 _MOST_NAMES_SHOWN = 30
+# Where the largest of a column's first values lies.
+_LARGEST_VALUES = {"speed": (2, 45), "direction": (45, 360)}
 
 
 class NoDataError(UserError):
@@ -101,7 +103,11 @@ def with_role(columns: Iterable[Column], section: str, role: str) -> list[Column
 def only(found: list[Column], role: str, columns: list[Column]) -> Column:
     """The one column of a role. Too few or too many are the user's to settle."""
     if not found:
-        raise NoDataError(f"found no {role} column; name it with {flag(role)}. {listing(columns)}")
+        likely = [flag(role, c.name or str(c.number)) for c in columns if _could_be(role, c)]
+        hint = f". By their values, it could be {' or '.join(likely[:3])}" if likely else ""
+        raise NoDataError(
+            f"found no {role} column; name it with {flag(role)}. {listing(columns)}{hint}"
+        )
     first, *others = found
     if not others:
         return first
@@ -114,6 +120,17 @@ def only(found: list[Column], role: str, columns: list[Column]) -> Column:
         f"the {role} column could be {quoted(found, ' or ')}; "
         f"give {' or '.join(flag(role, column.name) for column in found[:3])}"
     )
+
+
+def _could_be(role: str, column: Column) -> bool:
+    """Whether a column of unknown meaning varies over the range of a speed or a direction."""
+    if role not in _LARGEST_VALUES or column.meaning or role_in("clock", column.name):
+        return False
+    cells = [cell for cell in column.examples if re.fullmatch(r"-?\d+([.,]\d+)?", cell)]
+    numbers = [float(cell.replace(",", ".")) for cell in cells]
+    low, high = _LARGEST_VALUES[role]
+    varies = len(set(numbers)) > 3 and numbers != sorted(numbers)
+    return varies and min(numbers) >= 0 and low < max(numbers) <= high
 
 
 def flag(role: str, name: str | None = None) -> str:

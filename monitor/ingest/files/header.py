@@ -107,18 +107,21 @@ def find_header(head: list[str], roles_of: RolesOf) -> Header:
     _, separator, position = max(ranked, key=lambda candidate: candidate[0])
     rows = splits[separator]
     last_line, names = rows[position]
-    if position:
-        names = _with_groups(names, rows[position - 1][1])
-    notes = []
-    for line, cells in rows[position + 1 : position + 3]:
+    upper = rows[position - 1][1] if position else []
+    names = _with_groups(names, upper)
+    is_units = len(upper) == len(names) and sum(map(_is_note, upper)) > max(1, len(names) / 2)
+    notes, start = [upper] * is_units, position + 1
+    if start < len(rows) and (joined := _with_labels(names, rows[start][1])):
+        last_line, names, start = rows[start][0], joined, start + 1
+    for line, cells in rows[start : start + 2]:
         has_clock = re.search(r"(?<![\d+−-])\d\d?:\d\d", " ".join(cells))
         if not any(map(_is_note, cells)) or is_data(cells) or has_clock:
             break
-        last_line = line
+        last_line, start = line, start + 1
         notes.append(cells)
     above = [" ".join(cells) for _, cells in rows[:position]] if separator.cell else []
     preamble = [[line] for line in above] or [cells for _, cells in rows[:position]]
-    columns = _columns(names, notes, rows[position + 1 + len(notes) :])
+    columns = _columns(names, notes, rows[start:])
     return Header(columns, separator, preamble, last_line + 1)
 
 
@@ -134,13 +137,15 @@ def _is_note(cell: str) -> bool:
 
 def _columns(names: list[str], notes: list[list[str]], rows: list[_Row]) -> list[Column]:
     below = [*notes, *(cells for _, cells in rows[:EXAMPLE_ROWS])]
-    columns = []
+    columns: list[Column] = []
     for index, (name, *cells) in zip(
         range(len(names)), zip_longest(names, *below, fillvalue=""), strict=False
     ):
         own = [cell.strip("-()[] ") for cell in cells[: len(notes)]]
         unit = next((note for note in own if note and not word_kind(note)), "")
         statistic = " ".join(filter(word_kind, own))
+        # A name in a merged cell stands over all of its statistics.
+        name = name or (columns[-1].name if columns and statistic else "")
         examples = tuple(cells[len(notes) :])
         columns.append(Column(name, f"c{index}", index + 1, examples, unit, statistic))
     return columns
@@ -182,6 +187,26 @@ def _join_levels(rows: list[_Row]) -> list[_Row]:
         ):
             return [(3, [index, *map(" ".join, zip(upper, lower, strict=True))]), *data]
     return rows
+
+
+def _with_labels(names: list[str], below: list[str]) -> list[str] | None:
+    """Tell repeated names apart by a row of turbines or heights below them, if there is one.
+
+    >>> _with_labels(["time", "ws", "ws"], ["Height", "80", "60"])
+    ['time', 'ws 80m', 'ws 60m']
+    """
+    counts = Counter(filter(None, names))
+    if len(below) != len(names) or counts.total() == len(counts) or any(map(_is_note, below)):
+        return None
+    pairs = list(zip(names, below, strict=True))
+    if any(re.search(r"\d", cell) for name, cell in pairs if counts[name] < 2):
+        return None
+    unit = "m" * bool(re.fullmatch(r"(?i)height\W*m?\W*", below[0]))
+    joined = [
+        f"{name} {cell}{unit * is_data([cell])}" if counts[name] > 1 else name
+        for name, cell in pairs
+    ]
+    return joined if len(set(filter(None, joined))) == counts.total() else None
 
 
 def _with_groups(names: list[str], above: list[str]) -> list[str]:

@@ -3,9 +3,10 @@
 import re
 
 from monitor.ingest.files.columns import Column, best, flagged, only, with_role
+from monitor.ingest.files.respelling import clock_from_digits, respelled
 from monitor.ingest.files.settings import KEY_ROLES, VALUE_ROLES, FileSettings
 from monitor.ingest.vocabulary.angles import ANGLES
-from monitor.ingest.vocabulary.columns import USUAL, WEAK, meaning, role_in
+from monitor.ingest.vocabulary.columns import USUAL, WEAK, meaning, role_in, word_kind
 
 _DATE = r"(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[A-Za-z]{3,9} \d\d?,? \d{4})"
 _is_date = re.compile(_DATE).fullmatch
@@ -14,28 +15,49 @@ _is_clock = re.compile(r"\d\d?:\d\d").match
 _is_count = re.compile(r"\d{5,}([.,]\d*)?([eE]\+?\d+)?").fullmatch
 _is_unix_time = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d*)?").fullmatch
 _has_offset = re.compile(r"(Z|UTC|:\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?)$").search
+_ends_in_a_digit = re.compile(r"\d$").search
+# When a row was filed, and not when it was measured.
+_is_bookkeeping = re.compile("stmp|stored|receiv|creat|updat|insert|modif|export").search
 
 
 def find_keys(columns: list[Column], settings: FileSettings) -> dict[str, Column]:
-    """Of time, date, site, turbine, tag, value and unit, those that the table has."""
+    """Of time, date, site, turbine, tag, value, unit and statistic, those that the table has."""
     given = {r: own for r in KEY_ROLES if (own := flagged(columns, r, settings)) is not None}
     wanted = {settings.column(role) for role in VALUE_ROLES}
     free = [c for c in columns if c.name not in wanted and not any(c in g for g in given.values())]
     found = _tag_columns(free, given)
     free = [column for column in free if not any(column in each for each in found.values())]
     for role in ("site", "turbine"):
-        found[role] = given.get(role, with_role(free, "keys", role))
+        own = found[role] = given.get(role, with_role(free, "keys", role))
         # A name and a number for the same thing: either will do.
-        pairs = set(zip(*(column.examples for column in found[role]), strict=True))
-        if len(pairs) > 1 and all(len(set(c.examples)) == len(pairs) for c in found[role]):
-            found[role] = found[role][:1]
+        pairs = set(zip(*(column.examples for column in own), strict=True))
+        is_sure = len(pairs) > 1 or all(role_in("keys", c.name) == (role, USUAL) for c in own)
+        if is_sure and all(len(set(column.examples)) == len(pairs) for column in own):
+            found[role] = own[:1]
+    # Some makers call a turbine a plant.
+    if not (found["turbine"] or settings.turbine or {"site", "turbine"} & given.keys()):
+        plants = [column for column in found["site"] if "plant" in column.name.casefold()]
+        if plants and plants[0].mostly(_ends_in_a_digit):
+            found |= {"site": [], "turbine": plants}
+    found["statistic"] = [column for column in free if _names_statistics(column)][:1]
 
+    if not settings.time_format:
+        free = list(map(respelled, free))
+        given["time"] = list(map(respelled, given.get("time", [])))
     time, date = _time_columns(free, given)
     keys = {"time": only(time, "time", columns)}
     holds_dates = any(word in keys["time"].name.casefold() for word in ("date", "datum"))
     if "date" in given or not holds_dates:
         found["date"] = [column for column in date if column is not keys["time"]]
+    if found.get("date") and not settings.time_format:
+        keys["time"] = clock_from_digits(keys["time"])
     return keys | {role: only(own, role, columns) for role, own in found.items() if own}
+
+
+def _names_statistics(column: Column) -> bool:
+    """Whether its cells say which statistic a row holds: "Avg", "Max" and so on."""
+    kinds = {word_kind(cell) for cell in set(column.examples)}
+    return "mean" in kinds and kinds <= {"mean", "spread", "statistic"}
 
 
 def _tag_columns(free: list[Column], given: dict[str, list[Column]]) -> dict[str, list[Column]]:
@@ -53,10 +75,13 @@ def _tag_columns(free: list[Column], given: dict[str, list[Column]]) -> dict[str
             only(own, role, free)
     if not (tag and value):
         return {}
+    # A column for each type of number, of which a row fills one.
+    rows = zip(*(column.examples for column in value), strict=True)
+    if len(value) > 1 and all(sum(c not in ("", "NULL") for c in row) < 2 for row in rows):
+        cells = ", ".join(f"nullif(tidy({column.sql}), 'NULL')" for column in value)
+        value = [Column(" or ".join(column.name for column in value), f"coalesce({cells})")]
     # "Unit" may as well name the turbine.
-    units = [
-        c for c in with_role(free, "tagged", "unit") if not c.mostly(re.compile(r"\d$").search)
-    ]
+    units = [c for c in with_role(free, "tagged", "unit") if not c.mostly(_ends_in_a_digit)]
     return {"tag": tag, "value": value, "unit": units[:1]}
 
 
@@ -74,7 +99,7 @@ def _time_columns(
     if date is None:
         date = _joined_date(parts) or with_role(free, "keys", "date")
         date = date or [column for column in free if column.mostly(_is_date)][:1]
-    if "time" in given:
+    if given.get("time"):
         return given["time"], date
 
     clocks = [column for column in free if column.mostly(_is_clock)] or _joined_clock(parts)
@@ -95,7 +120,8 @@ def _time_fault(column: Column) -> tuple[bool, ...]:
     """Of several times, the best changes from row to row, has a zone, and starts its interval."""
     name = column.name.casefold()
     has_zone = "utc" in name or column.mostly(_has_offset)
-    return len(set(column.examples)) == 1, not has_zone, bool(re.search("end|stop", name))
+    is_constant, is_end = len(set(column.examples)) == 1, bool(re.search("end|stop", name))
+    return is_constant, bool(_is_bookkeeping(name)), not has_zone, is_end
 
 
 def _clock_parts(columns: list[Column]) -> dict[str, Column]:

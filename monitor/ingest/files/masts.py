@@ -15,15 +15,17 @@ _HEIGHT_IN_A_NAME = re.compile(r"\D*([1-9]\d{0,2})\D*$|.*?\b([1-9]\d\d?)(?!\d)")
 
 class Mast:
     def __init__(self, candidates: Candidates) -> None:
-        labelled = candidates.by_label
+        labelled, owners = candidates.by_label, set(candidates.owners.values())
         self.heights = {
             column: column.meaning.height_m
             for column in candidates.columns
             if column.meaning and column.meaning.height_m is not None
+            if column not in candidates.owners
         }
         self.heights |= {
             column: height_m
             for label, height_m in _heights(labelled).items()
+            if label not in owners
             for role, columns in labelled[label].items()
             if role not in candidates.given
             for column in columns

@@ -14,13 +14,14 @@ from monitor.ingest.files import plausibility, tags, times, zones
 from monitor.ingest.files.cells import Measures, load_cells, read_values
 from monitor.ingest.files.choice import Choice, Sensors, choose
 from monitor.ingest.files.columns import Column, flagged, only
-from monitor.ingest.files.database import Database
+from monitor.ingest.files.database import Database, literal
 from monitor.ingest.files.describing import describe_names, describe_unread, describe_values
 from monitor.ingest.files.keys import find_keys
 from monitor.ingest.files.settings import DateOrder, FileSettings
 from monitor.ingest.files.stated import Stated
 from monitor.ingest.files.tables import Table
 from monitor.ingest.files.values import find_measure
+from monitor.ingest.vocabulary.columns import WORDS
 from monitor.ingest.vocabulary.zones import parse_zone
 
 
@@ -105,13 +106,19 @@ def load_rows(
     for role in ("site",) if choice.is_wide else ("site", "turbine"):
         text = f"coalesce(tidy({keys[role].sql}), '')" if role in keys else "''"
         key_cells.append(f"{text} AS {role}")
+    rows, notes = table.rows_sql(), []
+    if statistic := keys.get("statistic"):
+        word = f"regexp_replace(lower({statistic.sql}), '[ _.-]', '', 'g')"
+        others = literal(f"{WORDS['spread'].pattern}|{WORDS['statistic'].pattern}")
+        rows = f"FROM ({rows}) WHERE regexp_full_match({word}, {others}) IS NOT true"
+        notes.append(f"only the rows of means, by column {statistic.name!r}")
     if "tag" in keys:
-        tags.load_tagged_cells(database, table.rows_sql(), key_cells, choice, settings)
+        tags.load_tagged_cells(database, rows, key_cells, choice, settings)
     else:
-        load_cells(database, table.rows_sql(), key_cells, choice)
+        load_cells(database, rows, key_cells, choice)
 
     time = times.find_time_sql(database, keys["time"], settings)
-    notes = read_values(database, choice, measures, settings)
+    notes += read_values(database, choice, measures, settings)
     database.execute(f"""
         CREATE OR REPLACE TABLE parsed AS
         WITH timed AS (SELECT *, {time.time_us} AS stamp_us FROM numbers {time.joins})

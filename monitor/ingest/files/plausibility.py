@@ -17,7 +17,7 @@ from monitor.ingest.files.database import Database
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.tables import Table
 from monitor.ingest.vocabulary.angles import main_angle
-from monitor.ingest.vocabulary.columns import VAGUE, role_in, unlike_an_input
+from monitor.ingest.vocabulary.columns import USUAL, role_in, unlike_an_input
 
 _FIELDS = {one.key: one.field for one in INPUTS}
 _FEWEST_VALUES = 10
@@ -201,7 +201,7 @@ def find_turbine_column(
 ) -> Column | None:
     """Where most times repeat with other values: the column that tells their rows apart."""
     known = choice.keys.get("turbine")
-    is_guess = known and role_in("keys", known.name) == ("turbine", VAGUE)
+    is_guess = known and role_in("keys", known.name) != ("turbine", USUAL)
     if choice.is_wide or settings.turbine or settings.column("turbine") or (known and not is_guess):
         return None
     angle = _FIELDS[choice.turbines[None].parts[0]]

@@ -7,13 +7,16 @@ from itertools import pairwise
 
 from monitor.ingest.files.columns import Column
 from monitor.ingest.files.header import is_data
-from monitor.ingest.vocabulary.columns import USUAL, compact, role_in
+from monitor.ingest.vocabulary.columns import IMPLIED_UNITS, QUANTITIES, USUAL, compact, role_in
 from monitor.ingest.vocabulary.units import UNITS, unit_written_as
 
 _FACT = re.compile(r"([^:=,\t]+)[:=,\t][ ,\t]*(.+)")
 _ZONE_KEY = re.compile(
-    r"(time(zone|sync)|tz|zeitzone|(utc|gmt|time)offset|offset(from|to)utc)(hrs|h)?"
+    r"(data|logger)?(time(zone|sync)|tz|zeitzone|(utc|gmt|time(zone)?)offset|offset(from|to)utc)"
+    r"(hrs|hours|h|(?P<minutes>min(utes)?)|(?P<seconds>s|sec(onds)?))?"
 )
+# As in "(in 0.1 m/s)" and ",knots".
+_UNIT_IN_A_LEGEND = re.compile(r"(?:[(\[](?:in )?|, )(0\.0*1 )?([^(),\[\]]+)(?=[)\]]|$)")
 _ZONE_IN_A_SENTENCE = re.compile(r"\b[Tt]ime\D*((UTC|GMT) ?[+−-] ?\d[\d:.]*\b)")
 _CHANNEL_INPUTS = {"speed": "speed", "angle": "direction", "temperature": "temperature"}
 
@@ -30,6 +33,8 @@ class Stated:
     units: dict[str, set[str]] = field(default_factory=dict)
     # The facts about each of a logger's channels, by how its columns' names begin.
     channels: dict[str, dict[str, str]] = field(default_factory=dict)
+    # By a column's name, the lines above the header that explain it.
+    legends: dict[str, list[str]] = field(default_factory=dict)
 
 
 def find_stated(preamble: list[list[str]], footer: list[str], columns: list[Column]) -> Stated:
@@ -47,10 +52,11 @@ def find_stated(preamble: list[list[str]], footer: list[str], columns: list[Colu
             start = compact(value if key == "section" else f"ch{value}")
             channel = stated.channels.setdefault(start, {})
         channel[key] = value
-        if key == "utcoffsetseconds" and re.fullmatch(r"-?\d{1,5}", value):
-            # Open-Meteo names a zone as well, but keeps to this one offset.
-            stated.zone = f"{int(value) / 3600:+}"
-        elif _ZONE_KEY.fullmatch(key):
+        if zone := _ZONE_KEY.fullmatch(key):
+            an_hour = 60 if zone["minutes"] else 3600 if zone["seconds"] else None
+            if an_hour and re.fullmatch(r"[+-]?\d{1,5}", value):
+                # A file that names a zone as well keeps to this one offset.
+                stated.zone = f"{int(value) / an_hour:+}"
             stated.zone = stated.zone or value
         elif "unit" in key:
             for quantity in UNITS:
@@ -61,13 +67,23 @@ def find_stated(preamble: list[list[str]], footer: list[str], columns: list[Colu
         elif role_in("keys", name) == ("turbine", USUAL):
             stated.turbine = stated.turbine or value
     for cells in preamble:
-        if match := _ZONE_IN_A_SENTENCE.search(" ".join(cells)[:500]):
+        line = ", ".join(filter(None, cells))[:500]
+        if match := _ZONE_IN_A_SENTENCE.search(line):
             stated.zone = stated.zone or match[1]
+        for name in {re.split(r" *[:=]", cells[0])[0], *cells[1:2]}:
+            stated.legends.setdefault(name, []).append(line)
+    for column in columns:
+        if match := re.fullmatch(r"(?i)(.+?)[ _.]?(units?|uom)", column.name):
+            # A column of units explains its namesake as a line above the header would.
+            units = {f"({cell})" for cell in column.examples if cell}
+            stated.legends.setdefault(match[1], []).extend(units)
+        for quantity, unit in IMPLIED_UNITS.get(column.name.casefold(), {}).items():
+            stated.units.setdefault(quantity, {unit})
     return stated
 
 
 def _facts(rows: list[list[str]]) -> Iterator[tuple[str, str]]:
-    """Names and values: as `name: value`, several of those in a row, or a row of each."""
+    """Names and values: as `name: value`, several in a row, or a row of each."""
     for cells, below in pairwise([*rows, []]):
         filled = [cell[:500] for cell in cells if cell]
         line = ", ".join(filled)
@@ -77,12 +93,26 @@ def _facts(rows: list[list[str]]) -> Iterator[tuple[str, str]]:
             yield from ((m[1].strip(), m[2]) for cell in filled if (m := _FACT.fullmatch(cell)))
         elif len(filled) > 2 and len(cells) == len(below) and is_data(below) and not is_data(cells):
             yield from ((name, value) for name, value in zip(cells, below, strict=True) if value)
+        elif len(pairs := re.findall(r"([\w-]+)=(\S+)", line)) > 1:
+            yield from pairs
+        elif len(filled) > 3 and all(is_data([c]) == n % 2 for n, c in enumerate(filled)):
+            yield from zip(filled[::2], filled[1::2], strict=False)
         elif match := _FACT.fullmatch(line):
             yield match[1].strip(), match[2]
 
 
 def described(column: Column, stated: Stated) -> Column:
     """The column with its channel's height, and its input if the name is as bare as `CH7Avg`."""
+    if column.meaning and not column.unit:
+        quantity = QUANTITIES[column.meaning.role]
+        units = {
+            (scale, unit_written_as(quantity, unit)): scale + unit
+            for line in stated.legends.get(column.name, [])
+            for scale, unit in _UNIT_IN_A_LEGEND.findall(line)
+            if unit_written_as(quantity, unit)
+        }
+        # Several make a unit that is not known, which stops the reader.
+        column = replace(column, unit=" or ".join(sorted(units.values())))
     start = re.match(r"(?i)ch\d+|.*(?=;)", column.name)
     facts = stated.channels.get(compact(start[0])) if start else None
     if not facts:

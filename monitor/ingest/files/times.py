@@ -28,7 +28,10 @@ _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?"
 _MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?(\+00)?|12:00(:00)? AM)$"
 _NO_DATE = "^(1899-12-3[01]|1900-01-01)[ T]"
 _OFFSET = r"(?P<utc>Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?)?"
-_ABBREVIATIONS = {"CET": "+1", "CEST": "+2", "MEZ": "+1", "MESZ": "+2"}
+# CST, IST and the like are left out, as each names several zones.
+_ABBREVIATIONS = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2}
+_ABBREVIATIONS |= {"EET": 2, "EEST": 3, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6}
+_ABBREVIATIONS |= {"PST": -8, "PDT": -7, "AEST": 10, "AEDT": 11, "JST": 9}
 
 
 @dataclass(frozen=True)
@@ -162,8 +165,8 @@ def _ending(text: str) -> tuple[int | None, int | None] | None:
     >>> _ending(" PM"), _ending("-0030"), _ending(" LT")
     ((43200000000, None), (None, -1800000000), None)
     """
-    text = text.strip().upper()
-    match = re.fullmatch(rf"(?:(?P<half>[AP])\.?M\.?)?\s*{_OFFSET}", _ABBREVIATIONS.get(text, text))
+    words = (f"{_ABBREVIATIONS[w]:+}" if w in _ABBREVIATIONS else w for w in text.upper().split())
+    match = re.fullmatch(rf"(?:(?P<half>[AP])\.?M\.?)?\s*{_OFFSET}", " ".join(words))
     if not match:
         return None
     return {"A": 0, "P": 12 * HOUR_US}.get(match["half"]), _offset_us(match)

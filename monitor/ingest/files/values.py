@@ -44,7 +44,7 @@ def find_measure(role: str, column: Column, stated: Stated, settings: FileSettin
         top, _, bottom = match[1].casefold().replace(",", ".").partition("/")
         scale = _SCALE_WORDS.get(top) or float(top.rstrip("'s")) / float(bottom or 1)
         unit = unit_written_as(quantity, match[2])
-    if quantity == "temperature" and re.fullmatch("[°º]|deg|celcius", written.casefold()):
+    if quantity == "temperature" and re.fullmatch("[°º]|deg", written.casefold()):
         written = ""
     unit = getattr(settings, unit_setting(quantity)) or unit
     if written and not unit:

@@ -20,8 +20,9 @@ USUAL, VAGUE, WEAK = range(3)
 MAX_NAME_LENGTH = 200
 
 _TABLE = tomllib.loads(Path(__file__).with_name("column_names.toml").read_text("utf-8"))
-_WORDS = {kind: re.compile("|".join(each)) for kind, each in _TABLE.pop("words").items()}
+WORDS = {kind: re.compile("|".join(each)) for kind, each in _TABLE.pop("words").items()}
 _SECOND_CHOICES = _TABLE.pop("second_choices")
+IMPLIED_UNITS: dict[str, dict[str, str]] = _TABLE.pop("implied_units")
 # An input needs no entry in the table to be known by its own name.
 for _one in INPUTS:
     _TABLE["inputs"].setdefault(_one.key, {"usual": [_one.name.replace("_", "")]})
@@ -43,6 +44,8 @@ _BOOM = "[nsew]{0,2}"
 _HEIGHT = re.compile(
     rf"(?<![\d.])(\d{{1,3}}(?:[.,]\d+)?) ?([mM]|ft)(?={_BOOM}(?:std|sd|avg|max|min)?(?![a-z/]))"
 )
+# These must not pass for a label, which would leave the speed in m/s.
+_ODD_SPEED_UNIT = re.compile(r"(?i)(?<![a-z])((ft|cm|dm)[/_]s|fps|bft|beaufort)(?![a-z])")
 _LONE_LETTER = re.compile(r"(?![Ww])[A-Za-z][\W_]")
 _AT = re.compile(r"(?<![A-Za-z])(at|@)(?=[ _]?\d)")
 _CLOCK_WORDS = re.compile(r"^(utc|local)|((utc|gmt)\d*|local|unix|iso|start|end|ms|s){1,3}$")
@@ -63,6 +66,8 @@ class Meaning(NamedTuple):
     is_second_choice: bool = False
     # "statistic" or "other", if the column holds something else than the input itself.
     unlike: str = ""
+    # The label without its height, where that may be a turbine's name: `A_ws_80m`, `ws_A (80m)`.
+    owner: str = ""
 
 
 def compact(name: str) -> str:
@@ -92,7 +97,7 @@ def role_in(section: str, name: str) -> tuple[str, int] | None:
 @lru_cache(maxsize=65_536)
 def word_kind(text: str) -> str | None:
     """Which of the table's lists of words holds this one."""
-    return next((kind for kind, each in _WORDS.items() if each.fullmatch(compact(text))), None)
+    return next((kind for kind, each in WORDS.items() if each.fullmatch(compact(text))), None)
 
 
 def height_in(text: str) -> float | None:
@@ -118,6 +123,8 @@ def meaning(name: str) -> Meaning | None:
     rest = name[:start] + "\0" * (end - start) + name[end:]
     rest, kinds, unit = _take_words(rest, end, QUANTITIES[role])
     rest, note = _take_notes(rest, start)
+    if role == "speed" and (odd := _ODD_SPEED_UNIT.search(rest, end)):
+        rest, note = rest.replace(odd[0], "\0"), odd[0]
     kinds |= {"other"} if word_kind(outside) == "other" and role != "temperature" else set()
     # Such a short name means something else if its unit does not fit, as in `P (hPa)`.
     is_foreign = note and not unit_written_as(QUANTITIES[role], note)
@@ -125,9 +132,7 @@ def meaning(name: str) -> Meaning | None:
         return None
 
     rest = _AT.sub(lambda match: "\0" * len(match[0]), rest)
-    label = " ".join(filter(None, (piece.strip(_GAPS) for piece in re.split(r"[\0(\[]", rest))))
-    # Grafana writes a series' labels as `{turbine="T01"}`.
-    label = re.sub(r'^\{?\w+="?([^",=]+?)"?\}?$', r"\1", label)
+    label = _label(rest)
     height_m = height_in(name)
     if role == "vane" and rank == VAGUE and height_m is not None:
         role = "direction"
@@ -137,7 +142,16 @@ def meaning(name: str) -> Meaning | None:
     is_plain = not rest[:start].strip(_GAPS) and not _HEIGHT.sub("", label).strip("0123456789 _+")
     unlike = unlike.replace("spread", "statistic")
     is_second = role in _SECOND_CHOICES and bool(re.search(_SECOND_CHOICES[role], compact(name)))
-    return Meaning(role, rank, label, is_plain, height_m, note or unit, is_second, unlike)
+    after = _BRACKETS.sub("", rest[end:])
+    owner = _label(_BRACKETS.sub("", rest[:start]) + "\0" + _HEIGHT.sub("", after))
+    owner = "" if _HEIGHT.search(after) and _label(_HEIGHT.sub("", after)) else owner
+    return Meaning(role, rank, label, is_plain, height_m, note or unit, is_second, unlike, owner)
+
+
+def _label(rest: str) -> str:
+    label = " ".join(filter(None, (piece.strip(_GAPS) for piece in re.split(r"[\0(\[]", rest))))
+    # Grafana writes a series' labels as `{turbine="T01"}`.
+    return re.sub(r'^\{?\w+="?([^",=]+?)"?\}?$', r"\1", label)
 
 
 def unlike_an_input(text: str) -> bool:
@@ -147,6 +161,8 @@ def unlike_an_input(text: str) -> bool:
 
 def _find_input(name: str) -> tuple[str, int, int, int] | None:
     """The role, rank and place of the run of words that names an input best."""
+    if whole := role_in("whole_inputs", name):
+        return *whole, 0, len(name.rstrip(_GAPS))
     found = []
     for start, end in _runs(name):
         # In `80m_N_dir`, the N is a boom and no part of "Ndir".
@@ -156,7 +172,9 @@ def _find_input(name: str) -> tuple[str, int, int, int] | None:
             # `WS01_wd` is a direction.
             stands_out = not name[end:][:1].isdigit()
             merit = named[1] < WEAK, stands_out, -named[1], end - start
-            found.append((merit, (*named, start, end)))
+            # "Power" is only a part of the name in `Total active power`.
+            if not any(r == named[0] and k < WEAK and e >= end for _, (r, k, _, e) in found):
+                found.append((merit, (*named, start, end)))
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
@@ -190,14 +208,14 @@ def _unit(quantity: str, text: str) -> str | None:
 def _take_notes(rest: str, input_start: int) -> tuple[str, str]:
     """Blank out the brackets, but for those that name a sensor. Returns the unit among them."""
     unit = ""
-    label = _BRACKETS.sub("", rest).strip(_GAPS)
     for match in _BRACKETS.finditer(rest):
         note = match[0][1:-1].replace("\0", "").strip(" ,;").rstrip(".")
         if _HEIGHT.search(note) or re.fullmatch(r"(?!x\d|ms-1)([A-Za-z]+[ _-]?)?\d+", note):
             # Beside a turbine's name, it is a remark: `WTG01_Ambient WindSpeed Avg. (3)`.
-            if not re.search(r"[^\W\d].*\d", label):
+            if not (note.isdigit() and _label(_BRACKETS.sub("", rest))):
                 continue
-        elif note.strip("- "):
+        # A remark such as `(S/N: 1234)` is no unit.
+        elif note.strip("- ") and ":" not in note:
             if match.end() <= input_start:
                 continue
             unit = unit or note

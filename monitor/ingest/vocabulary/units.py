@@ -43,7 +43,7 @@ UNITS: dict[str, dict[str, Unit]] = {
         "MW": Unit(1e3, "mw"),
     },
     "temperature": {
-        "C": Unit(1.0, f"{_DEGREE}?(c|celsius)|℃"),
+        "C": Unit(1.0, f"({_DEGREE}|graden)?(c|cel[sc]ius)|℃"),
         "F": Unit(5 / 9, f"{_DEGREE}?(f|fahrenheit)|℉", -32 * 5 / 9),
         "K": Unit(1.0, f"{_DEGREE}?(k|kelvin)", -273.15),
     },
