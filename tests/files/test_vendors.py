@@ -57,6 +57,7 @@ FIELDS |= {"σ": "direction_std_deg", "s": "speed_mps", "s2": "spare_speed_mps"}
         "Vitesse du vent=s|Direction du vent=d|Puissance active (kW)=p|Temp. ambiente=t",
         "ws=s|wd=d|Total active power=p|Ambient temp. (converter) (°C)=x|Ambient temp. (°C)=t",
         "ws=s|Nacelle position=n|Forward wind speed=x|Forward wind direction=x",
+        "FF=s|DD=d|M=x",
         "M(m/s)=s|D(deg)=d|T(C)=t|RMOL(1/m)=x",
         "ws_10min=s|wd_10min=d|ws_min=x",
     ],

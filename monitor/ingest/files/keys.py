@@ -56,8 +56,8 @@ def find_keys(columns: list[Column], settings: FileSettings) -> dict[str, Column
 
 def _names_statistics(column: Column) -> bool:
     """Whether its cells say which statistic a row holds: "Avg", "Max" and so on."""
-    kinds = {word_kind(cell) for cell in set(column.examples)}
-    return "mean" in kinds and kinds <= {"mean", "spread", "statistic"}
+    are_words = all(word_kind(cell) in ("mean", "spread", "statistic") for cell in column.examples)
+    return are_words and "mean" in map(word_kind, column.examples)
 
 
 def _tag_columns(free: list[Column], given: dict[str, list[Column]]) -> dict[str, list[Column]]:

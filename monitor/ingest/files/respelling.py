@@ -28,12 +28,13 @@ _RESPELLINGS = {
     # A zone's name adds nothing to an offset: +01:00[Europe/Paris], +0100 CET
     r"^(.*:\d\d.*[+-]\d\d:?\d\d) ?(?:\[.*\]|\(.*\)|[A-Z]{3,4})$": r"\1",
 }
+_is_number = re.compile(r"-?[\d.,]+").fullmatch
 _is_clock_digits = re.compile(r"([01]\d|2[0-4])[0-5]\d([0-5]\d)?").fullmatch
 
 
 def respelled(column: Column) -> Column:
     # Most columns hold plain numbers, and a table can have thousands.
-    if all(len(cell) < 8 and "h" not in cell for cell in column.examples):
+    if column.mostly(_is_number):
         return column
     for pattern, plain in _RESPELLINGS.items():
         if column.mostly(re.compile(pattern).match):
