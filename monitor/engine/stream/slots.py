@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
 from monitor.engine.inputs import EXTRAS, Input
@@ -103,7 +101,7 @@ def add_row(slot: Record, row: Record, direction_deg: float, is_typical: bool) -
         slot.gusted = True
     slot.heard = min(slot.heard + 1, _MOST)
     slot.signal = row.signal
-    _average_inputs(slot, row, np.int64(slot.heard))
+    _average_inputs(slot, row, int(slot.heard))
     if not math.isnan(direction_deg):
         east, north = math.sin(math.radians(direction_deg)), math.cos(math.radians(direction_deg))
         along = east * slot.east + north * slot.north
@@ -155,9 +153,9 @@ def load(
     site.leader = len(turbines)
     for index in range(len(turbines)):
         turbine, slot, clock = turbines[index], slots[index, at], clocks[index]
-        _copy_inputs(turbine, slot, np.int64(slot.heard))
+        _copy_inputs(turbine, slot, int(slot.heard))
         if extras.size:
-            _copy_extras(turbine, extras[index, at], np.int64(slot.heard))
+            _copy_extras(turbine, extras[index, at], int(slot.heard))
         turbine.heard, turbine.samples = slot.heard, slot.samples if slot.heard else 0
         turbine.direction_deg, turbine.inner_spikes = math.nan, 0.0
         turbine.operating = turbine.doubted = turbine.swayed = turbine.gusted = False
