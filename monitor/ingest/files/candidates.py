@@ -127,7 +127,8 @@ class Candidates:
         for column, own in self.guesses.items():
             if own.owner and not height_in(own.owner):
                 groups.setdefault(own.owner, {})[column] = own
-        owners, has_odd_cup = {}, False
+        owners: dict[Column, str] = {}
+        has_odd_cup = False
         for owner, group in groups.items():
             levels = {(own.role, own.height_m) for own in group.values()}
             roles = {role for role, _ in levels}

@@ -163,7 +163,7 @@ def _find_input(name: str) -> tuple[str, int, int, int] | None:
     """The role, rank and place of the run of words that names an input best."""
     if whole := role_in("whole_inputs", name):
         return *whole, 0, len(name.rstrip(_GAPS))
-    found = []
+    found: list[tuple[tuple[bool, bool, int, int], tuple[str, int, int, int]]] = []
     for start, end in _runs(name):
         # In `80m_N_dir`, the N is a boom and no part of "Ndir".
         if not _LONE_LETTER.match(name, start, end) and (
