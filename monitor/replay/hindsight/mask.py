@@ -74,7 +74,10 @@ def _is_northerly(series: Series) -> Array:
     return northerly
 
 
-def _main_cup(suspects: _Suspects) -> bool:
+def _has_no_speed(suspects: _Suspects) -> bool:
+    """The direction is sound, so it still counts while the record is gathered."""
+    if suspects.series is None or suspects.evidence.get("cause") == "factor":
+        return False
     spare = suspects.labels.get("spare_wind_speed", "spare_wind_speed")
     return suspects.evidence.get("sensor") != spare
 
@@ -84,7 +87,7 @@ _SPOILED: dict[str, Callable[[_Suspects], Array | bool]] = {
     "spikes": _spikes,
     "speed_bias": _biased_band,
     "averaging": lambda suspects: suspects.by_slot(_is_northerly) == 1,
-    "anemometer": _main_cup,
+    "anemometer": _has_no_speed,
     # The vane makes up for it, where the direction includes the vane.
     "yaw_error": lambda suspects: suspects.rows["signal"] == Signal.NACELLE,
 }
