@@ -1,7 +1,10 @@
 """vanewatch at its default settings, as a detector for the benchmark."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
+
+import numpy as np
 
 from benchmarks.detection.detector import Detector
 from benchmarks.detection.records import Alarm, History
@@ -44,8 +47,11 @@ class Incident(NamedTuple):
 
 
 def alignment_incidents(history: History) -> list[Incident]:
-    found = {}
-    for alert in run(history).alerts:
+    block, found = history.block(), {}
+    # The grid has rows that nobody sent, which would pass for a turbine's rhythm.
+    was_sent = ~(np.isnan(block.rows["speed_mps"]) & np.isnan(block.rows["direction_deg"]))
+    site, block = Site("farm", DetectionSettings()), replace(block, rows=block.rows[was_sent])
+    for alert in site.feed_block(block, int(history.time_us[-1])).alerts:
         if alert.first_kind in ALIGNMENT_KINDS:
             started_us, time_us = (
                 to_us(datetime.fromisoformat(time)) for time in (alert.started_at, alert.time)
