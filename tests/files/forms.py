@@ -110,7 +110,8 @@ def parquet(folder):
 def local_offsets(folder):
     lines = ["Wind_turbine_name,Date_time,P_avg,Ws_avg,Va_avg,Ya_avg,Wa_avg"]
     lines += [
-        f"{r.turbine},{r.time.astimezone(PARIS).isoformat()},{r.power},{r.speed},1,2,{r.direction}"
+        f"{r.turbine},{r.time.astimezone(PARIS).isoformat()},{r.power},{r.speed},"
+        f"{r.time.minute / 10 - 3},{float(r.direction) + 3 - r.time.minute / 10},{r.direction}"
         for r in rows()
     ]
     return [save(folder / "farm.csv", lines)], {}
