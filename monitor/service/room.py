@@ -65,12 +65,12 @@ class Room:
             return samples
         site = self._fleet.sites.get(name)
         known = set(site.turbines if site else ())
-        admitted = [sample for sample in samples if sample.turbine in known]
         unknown: defaultdict[str, list[Sample]] = defaultdict(list)
         for sample in samples:
             if sample.turbine not in known:
                 unknown[sample.turbine].append(sample)
-        sending = {sample.turbine for sample in admitted}
+        sending = {sample.turbine for sample in samples} & known
+        waited: list[Sample] = []
         added = 0
         for turbine, own in unknown.items():
             earlier = self._newcomers.pop((name, turbine), {})
@@ -81,9 +81,11 @@ class Room:
             if limit:
                 self._turn_away(own, heard, limit)
             else:
-                admitted += [*earlier.values(), *own]
+                waited += earlier.values()
+                known.add(turbine)
                 added += 1
-        return sorted(admitted, key=lambda sample: sample.time_us) if added else admitted
+        # In the order of arrival, from which the site learns the rhythm of its uploads.
+        return waited + [sample for sample in samples if sample.turbine in known]
 
     def _limit(self, name: str, more: int) -> Limit | None:
         """The limit that this many more turbines of the site would pass."""

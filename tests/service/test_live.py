@@ -138,7 +138,7 @@ def test_bad_messages_are_counted_by_reason_and_harm_no_other(tmp_path, broker):
         "missing_value": at(4, wind_direction=None),
         "not_finite": json.dumps(at(5, wind_speed=float("inf"))),
         "duplicate": at(0),
-        "late": GOOD,
+        "late": GOOD | {"time": "2019-12-01T00:00:00Z"},
         "future": at(6, time="2999-01-01T00:00:00Z"),
         "too_deep": "[" * 100_000,
         "too_large": bytes(5 * 2**20),
@@ -146,7 +146,7 @@ def test_bad_messages_are_counted_by_reason_and_harm_no_other(tmp_path, broker):
     broker.publish([("scada/hill/T09", {"wind_speed": 7, "wind_direction": 1})], retain=True)
     with Running(tmp_path, broker) as monitor:
         mixed = [at(10), "nonsense", at(11)]
-        broker.publish(("scada/hill/T01", one) for one in [at(0), *bad.values(), mixed])
+        broker.publish(("scada/hill/T01", one) for one in [at(0), mixed, *bad.values()])
         broker.publish([("scada/hill/_site", GOOD), *[("scada/hill/T01", b"{nope")] * 500])
         catch_up(broker)
         expected = dict.fromkeys([*bad, "old_retained", "bad_name"], 1)

@@ -232,7 +232,7 @@ CHECK = Check(
             describe=_describe,
             advice=lambda _finding: "the sensors' heating and its fuse, and beware of falling ice",
             # Ice comes and goes through a cold spell. A thaw ends the incident at once.
-            hold_slots=DAY_SLOTS,
+            hold_slots=2 * DAY_SLOTS,
             has_changed=lambda told, found: told["sensors"] != found["sensors"],
             spoils_direction=True,
         ),

@@ -12,7 +12,7 @@ from monitor.engine.times import HOUR_US
 
 # An idling turbine, or a vane with a stiff bearing, can read this far off. So a smaller step waits
 # until it has shown in strong wind on a turbine that is known to run, but for no longer than this.
-_DOUBTFUL_DEG, _DOUBT_US = 17.0, 36 * HOUR_US
+_IDLE_DEG, _STIFF_DEG, _DOUBT_US = 17.0, 15.5, 36 * HOUR_US
 _TELLING_SLOTS = 12
 # Blame measures the step a second time, and may find it this share of the limit.
 _SECOND_LOOK = 0.9
@@ -66,7 +66,7 @@ def _in_window(turbine: TurbineView, slots: Integers, scale: int) -> Step | None
 
 def is_doubtful(turbine: TurbineView, step: Step) -> bool:
     is_old = history.judged_us(turbine, len(step.slots)) >= _DOUBT_US
-    if abs(step.size_deg) > _DOUBTFUL_DEG or is_old:
+    if abs(step.size_deg) > (_STIFF_DEG if turbine.record["has_power"] else _IDLE_DEG) or is_old:
         return False
     strong = step.slots[turbine.speeds_mps[step.slots] >= STRONG_MPS]
     if len(strong) < _TELLING_SLOTS or not turbine.record["has_power"]:
