@@ -7,7 +7,14 @@ from collections import defaultdict
 
 from monitor.data import EXCERPT
 
-_NUMBERS = ("wind_speed", "wind_direction", "power")
+_NUMBERS = (
+    "wind_speed",
+    "wind_direction",
+    "power",
+    "nacelle_position",
+    "vane_angle",
+    "temperature",
+)
 
 
 def excerpt_messages(sites=None, per_message=1):

@@ -161,7 +161,9 @@ def _amend(turbine: TurbineView, finding: Finding) -> Finding:
         return finding
     since = int(turbine.site.record["slot"]) - DAY_SLOTS
     own, *others = (
-        one["north_throws"] >= 2 and one["thrown_slot"] > since
+        one["north_throws"] >= 2
+        and one["thrown_slot"] > since
+        and one["near_run"] >= _UNPROVEN_READINGS
         for one in (turbine.record, *turbine.neighbours)
     )
     if own and (any(others) or turbine.record["averages"]):
