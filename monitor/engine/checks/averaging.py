@@ -164,6 +164,7 @@ def _amend(turbine: TurbineView, finding: Finding) -> Finding:
         one["north_throws"] >= 2
         and one["thrown_slot"] > since
         and one["near_run"] >= _UNPROVEN_READINGS
+        and one["spike_score"] > 0
         for one in (turbine.record, *turbine.neighbours)
     )
     if own and (any(others) or turbine.record["averages"]):

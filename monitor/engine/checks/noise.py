@@ -51,7 +51,9 @@ def _observe(site: Record, turbines: Table, index: int) -> bool:
     if not turbine.operating:
         return False
 
-    if not (turbine.doubted or turbine.spoiled):
+    # Throws by north count until the averaging is proved. That check holds their alert back.
+    is_unproven = turbine.north_doubted and not (turbine.averages or turbine.iced)
+    if not turbine.spoiled and (is_unproven or not turbine.doubted):
         if weight:
             if not turbine.spike_score:
                 turbine.spikes_since_us = turbine.sent_us - SLOT_US
@@ -62,6 +64,7 @@ def _observe(site: Record, turbines: Table, index: int) -> bool:
             turbine.spike_score = 0.0
             for slot in range(SPIKE_SLOTS):
                 turbine.spike_score += turbine.spike_shares[slot]
+    if not (turbine.doubted or turbine.spoiled):
         _learn_step(turbine)
     if turbine.noisy:
         return bool(turbine.operating_slots % HOUR_SLOTS == 0)

@@ -27,7 +27,7 @@ _STATION_WANDERS = 3.6
 _CMADS = (4.0, 2.0, 1.3, 0.9)
 # The limit in wind from unknown sectors, in the baseline's `surprise_deg`. In the longest
 # window, the errors of several sectors partly cancel.
-_SURPRISES = (3.5, 3.5, 3.5, 2.0)
+_SURPRISES = (3.5, 3.5, 3.5, 2.25)
 
 # Below this, the air is often stable and turbines idle. The two kinds of wind are measured apart.
 LIGHT_MPS = 5.5
