@@ -38,7 +38,10 @@ _EAGER_SEARCHES = 10
 _SYMPTOMS = ("offset", "drift", "speed_bias")
 # A new offset waits while the log odds of a clock are above a limit, which rises with its age in
 # slots: once a large offset is due to be told, and again once most clocks would have been proved.
-_HOLD_ODDS = ((36 * HOUR_SLOTS, 2.5), (10, -1.0), (-math.inf, -2.5))
+_HOLD_ODDS = ((3 * DAY_SLOTS, math.inf), (36 * HOUR_SLOTS, 2.5), (10, -1.0), (-math.inf, -2.5))
+# A mast's sensors share a logger, and one that fails often loses its speed too, which looks like
+# another hour's wind. So without power, an offset this large is not kept waiting.
+_GROSS_DEG = 90.0
 
 
 @compiled
@@ -118,6 +121,8 @@ def _amend(turbine: TurbineView, finding: Finding) -> Finding:
     record = turbine.record
     slots = int(record["traced_slot"]) - round(finding.onset_us / SLOT_US) + 1
     limit = next(odds for age, odds in _HOLD_ODDS if slots >= age)
+    if not record["has_power"] and abs(float(finding.evidence.get("offset_deg", 0))) >= _GROSS_DEG:
+        limit = math.inf
     held = record["clock_guess"] or lookalike.log_odds(record, slots) > limit
     return dataclasses.replace(finding, verdict=Verdict.SUSPECT) if held else finding
 
