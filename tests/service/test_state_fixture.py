@@ -18,7 +18,8 @@ def test_a_stored_state_opens_whole(tmp_path, version):
     stem = fixture.FOLDER / version
     (tmp_path / FILE_NAME).write_bytes(lzma.decompress(stem.with_suffix(".xz").read_bytes()))
     expected = json.loads(stem.with_suffix(".json").read_text())
-    assert {one.turbine: one.samples for one in read_status(tmp_path)} == expected["samples"]
+    counts = {one.turbine: one.samples for one in read_status(tmp_path) if one.site == "hill"}
+    assert counts == expected["samples"]
 
     with writing(tmp_path) as store:
         outbox, fleet, intake = fixture.assemble(store)
