@@ -136,13 +136,17 @@ def only(found: list[Column], role: str, columns: list[Column], or_else: str = "
     if not others:
         return first
     if all(other.name == first.name for other in others):
-        is_one = all(other.examples == first.examples for other in others)
+        doubt = f"{len(found)} columns are named {first.name!r}"
+        if role in ("time", "date") and any(other.examples != first.examples for other in others):
+            # They belong to different columns, so no one of them will do.
+            raise UserError(
+                f"{doubt}, and they differ; keep one, or give each value a single column of date "
+                "and time to its left"
+            )
         raise ColumnError(
-            f"{len(found)} columns are named {first.name!r}; give each a name of its own, such as "
-            f"'T01_{role}'",
+            f"{doubt}; give each a name of its own, such as 'T01_{role}'",
             ", or choose one by its number, as in ",
-            # Times that differ belong to different columns, so no one of them will do.
-            [(role, str(c.number)) for c in found if is_one or role not in ("time", "date")],
+            [(role, str(column.number)) for column in found],
         )
     doubt = f"the {words} column could be {quoted(found, ' or ')}"
     raise ColumnError(doubt, "; give ", [(role, column.name) for column in found])
@@ -150,7 +154,10 @@ def only(found: list[Column], role: str, columns: list[Column], or_else: str = "
 
 def _role_by_values(role: str, column: Column) -> str | None:
     """The role, if a column of unknown meaning varies over the range of a speed or a direction."""
-    if role not in _LARGEST_VALUES or column.meaning or role_in("clock", column.name):
+    said = column.meaning
+    # `Turbine direction` is too vague to be read unasked, but it is an angle.
+    is_free = not said or (said.role in (role, "nacelle") and role != "speed" and not said.unlike)
+    if role not in _LARGEST_VALUES or not is_free or role_in("clock", column.name):
         return None
     cells = [cell for cell in column.examples if re.fullmatch(r"-?\d+([.,]\d+)?", cell)]
     numbers = [float(cell.replace(",", ".")) for cell in cells]
@@ -161,7 +168,7 @@ def _role_by_values(role: str, column: Column) -> str | None:
     # does so only if it is coarse.
     same = max(sum(map(eq, numbers, numbers[lag:])) for lag in range(1, len(numbers)))
     holds = 4 * same > len(numbers) and any(number % 2.5 for number in numbers)
-    own = "nacelle" if role == "direction" and holds else role
+    own = "nacelle" if role == "direction" and holds else said.role if said else role
     return own if low < max(numbers) <= high else None
 
 

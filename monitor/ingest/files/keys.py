@@ -1,6 +1,7 @@
 """The columns that say whose values a row holds, and of when."""
 
 import re
+from dataclasses import replace
 
 from monitor.ingest.files.columns import Column, best, flagged, only, with_role
 from monitor.ingest.files.respelling import clock_from_digits, respelled
@@ -66,7 +67,8 @@ def times_of_columns(columns: list[Column], settings: FileSettings) -> dict[Colu
     for column in filled:
         latest = starts.get(column.number, latest)
         if latest and column.number not in starts:
-            owners[column] = latest
+            # Historians may put the tag's name above its times.
+            owners[replace(column, name=column.name or latest.name)] = latest
     wanted = set(map(settings.column, VALUE_ROLES))
     inputs = [column for column in owners if column.meaning or column.name in wanted]
     return owners if len({owners[column] for column in inputs}) > 1 else {}

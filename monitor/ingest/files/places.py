@@ -26,7 +26,7 @@ _Row: TypeAlias = dict[str, str]
 _Layouts: TypeAlias = dict[str | None, Layout]
 _DEGREES, _GRID = ("longitude", "latitude"), ("x", "y")
 _SIZES = ("rotor_diameter", "height")
-_OTHERS = ("site", "turbine", *_SIZES, "true_north", "kind", "crs")
+_OTHERS = ("site", "turbine", *_SIZES, "true_north", "kind", "crs", "band")
 _WANTED = "the column 'turbine', and 'latitude' and 'longitude' or 'x' and 'y'"
 _LARGEST = {"latitude": 89, "longitude": 360, "x": 1e8, "y": 1e8}
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("0", "0.0", "false", "no", "n")
@@ -38,6 +38,8 @@ _SEXAGESIMAL = re.compile(
     r"[°º\"\u2032\u2033' ]*+([NSEW]?)"
 )
 _MOST_NAMES_SHOWN = 10
+# In place of a projection, for columns of latitude and longitude.
+_WGS84 = "latitude and longitude"
 
 
 def read_layout(
@@ -86,7 +88,9 @@ def _read(
                 raise UserError(f"the turbine's name {problem}")
             if repr(sites.setdefault(site, {}).setdefault(name, place)) != repr(place):
                 raise UserError(f"{name!r} is listed twice, with different values")
-            remarks[site, name] = [row.get("crs", ""), *stated]
+            # Only in its own column does a bare code or zone name a grid.
+            grid = f"{row.get('crs', '')} {row.get('band', '')}"
+            remarks[site, name] = [f"EPSG {grid}", f"UTM {grid}", *stated]
     if not sites:
         raise NoDataError("no turbine in it has a position")
 
@@ -94,7 +98,7 @@ def _read(
     is_in_metres = "x" in columns and bool(_UNIT_IN_A_NAME.search(columns["x"].name))
     for site, places in sites.items():
         points = {name: (p.x_m, p.y_m) for name, p in places.items() if not math.isnan(p.x_m)}
-        grids = dict.fromkeys(points, "EPSG:4326" if "latitude" in columns else crs or "local")
+        grids = dict.fromkeys(points, _WGS84 if "latitude" in columns else crs or "local")
         if "x" in columns and not crs and projections.is_of_a_grid(list(points.values())):
             for name, (_, y_m) in points.items():
                 named = (projections.crs_named_in(text, y_m) for text in remarks[site, name])
@@ -116,7 +120,8 @@ def _to_true_axes(places: dict[str, Place], grids: dict[str, str], is_in_metres:
         places |= {name: replace(place, true_axes=False) for name, place in places.items()}
         return [
             "x and y are of a map grid whose projection is not named, so they cannot give true "
-            "north; give --crs, such as EPSG:32631, or --crs local if y points to true north"
+            f"north; give --crs with its code, {projections.CRS_EXAMPLE}, or --crs local if y "
+            "points to true north"
         ]
     if {grid.casefold() for grid in grids.values()} == {"local"}:
         # Turbines stand tens of metres apart at the least.
@@ -128,13 +133,18 @@ def _to_true_axes(places: dict[str, Place], grids: dict[str, str], is_in_metres:
             )
         return ["x and y are taken as metres true east and north (--crs)"]
     degrees = [
-        point if grid == "EPSG:4326" else projections.to_degrees(grid, point, is_in_metres)
+        point if grid == _WGS84 else projections.to_degrees(grid, point, is_in_metres)
         for grid, point in zip(grids.values(), points, strict=True)
     ]
     for name, (x_m, y_m) in zip(grids, projections.to_metres(degrees), strict=True):
         places[name] = replace(places[name], x_m=x_m, y_m=y_m)
-    named = dict.fromkeys(grid for grid in grids.values() if grid != "EPSG:4326")
-    return [f"turned to true north from {projections.crs_title(grid)} (--crs)" for grid in named]
+    # A wrong projection often shows by where it puts the site.
+    return [
+        f"turned to true north from {projections.crs_title(grid)}, at latitude {north:.2f} and "
+        f"longitude {east:.2f} (--crs)"
+        for grid, (east, north) in dict(zip(grids.values(), degrees, strict=True)).items()
+        if grid != _WGS84
+    ]
 
 
 def _choose(columns: list[Column], settings: FileSettings) -> dict[str, Column]:
@@ -184,14 +194,16 @@ def _place(row: _Row, columns: dict[str, Column], mark: DecimalMark | None) -> P
     """With the position as it is written: in degrees, or on its grid."""
     numbers = {}
     for role in row.keys() & {*_LARGEST, *_SIZES}:
-        text = row[role]
-        number = _degrees(text) if role in _DEGREES else _length(text, columns[role].name, mark)
+        text, name = row[role], columns[role].name
+        number = _degrees(text, name) if role in _DEGREES else _length(text, name, mark)
         if not (abs(number) <= _LARGEST[role] if role in _LARGEST else 0 <= number < 1000):
             raise UserError(f"{text!r} is no {role.replace('_', ' ')}")
         numbers[role] = number
     x, y = (numbers.get(a, numbers.get(b, math.nan)) for a, b in zip(_DEGREES, _GRID, strict=True))
     if math.isnan(x) != math.isnan(y):
         raise UserError("half of the position is missing")
+    if x == y == 0 and "latitude" in row:  # how registers write an unknown position
+        x = y = math.nan
     if (is_true := row.get("true_north", "no").casefold()) not in (*_YES, *_NO):
         raise UserError(f"true_north is {is_true!r}; write true or false")
     # A column such as `type` may as well hold the model, and then the name decides.
@@ -223,15 +235,16 @@ def _length(text: str, name: str, mark: DecimalMark | None) -> float:
     return found[0] * _METRES.get(found[1] or (in_name[1] if in_name else "m"), math.nan)
 
 
-def _degrees(text: str) -> float:
+def _degrees(text: str, name: str) -> float:
     """NaN if it is no angle.
 
-    >>> _degrees("48,5"), _degrees("5°30'36\\"W")
-    (48.5, -5.51)
+    >>> _degrees("48,5", "Lat (°S)"), _degrees("5°30'36\\"W", "lon")
+    (-48.5, -5.51)
     """
     if match := _SEXAGESIMAL.fullmatch(text.upper().replace(",", ".").replace("−", "-")):
         before, degrees, minutes, seconds, after = match.groups(default="0")
         size = float(degrees) + float(minutes) / 60 + float(seconds) / 3600
-        return -size if {before, after} & {"S", "W", "-"} else size
+        in_name = re.findall(r"[(\[° ]([SW])(?:OUTH|EST)?[)\]]$", name.upper())
+        return -size if set(before + after or in_name) & {"S", "W", "-"} else size
     number, rest = read_number(text, None, is_large=False) or (math.nan, "")
     return math.nan if rest else number

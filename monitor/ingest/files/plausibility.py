@@ -213,8 +213,8 @@ def find_turbine_column(
     if choice.is_wide or settings.turbine or settings.column("turbine") or (known and not is_guess):
         return None
     angle = _FIELDS[choice.turbines[None].parts[0]]
-    [(rows, repeated, line)] = database.sql(f"""
-        SELECT sum(n), sum(n) FILTER (differ), min(line) FILTER (differ) FROM (
+    [(rows, repeated, most, line)] = database.sql(f"""
+        SELECT sum(n), sum(n) FILTER (differ), max(n), min(line) FILTER (differ) FROM (
             SELECT count(*) AS n, min({angle}) <> max({angle}) AS differ, max(line) AS line
             FROM parsed WHERE problem IS NULL GROUP BY site, turbine, time_us)""").fetchall()
     if not repeated or repeated <= rows / 2:
@@ -230,7 +230,8 @@ def find_turbine_column(
         [(total, apart, names)] = database.sql(f"""
             SELECT count(*), count(DISTINCT hash({", ".join(keys)}, {column.sql})),
                 count(DISTINCT hash({column.sql})) FROM ({table.rows_sql()})""").fetchall()
-        if apart > 0.9 * total:
+        # Row numbers and measurements tell rows apart too, but have far more values.
+        if apart > 0.9 * total and names <= 2 * most:
             sizes[column] = names
     # Rows for the mean, the least and the most are no turbines, and neither are a time's parts.
     likely = [

@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -11,34 +12,39 @@ if TYPE_CHECKING:
     from pyproj import CRS, Transformer
 
 Point = tuple[float, float]
+CRS_EXAMPLE = "as in --crs EPSG:32631 for UTM zone 31 north"
 
 # A site's own origin lies within it. A map grid's is nearly always further away than this.
 _GRID_SIZE_M = 30_000
 # Countries use one zone well past its edge, as Norway does UTM 33.
 _BEYOND_EAST_DEG, _BEYOND_NORTH_DEG = 15, 3
-# "S" may be the southern hemisphere, or the band from 32° to 40° north, which has these northings.
-_BAND_S_M = (3.5e6, 4.5e6)
+# The bands of UTM, each 8° high, from 80° south.
+_BANDS = "CDEFGHJKLMNPQRSTUVWX"
 
 
 def is_of_a_grid(points: list[Point]) -> bool:
-    return min((math.hypot(*point) for point in points), default=0) > _GRID_SIZE_M
+    return statistics.median([math.hypot(*point) for point in points] or [0]) > _GRID_SIZE_M
 
 
 def crs_named_in(text: str, y_m: float) -> str | None:
     """By an EPSG code, or by a UTM zone if that shows its hemisphere.
 
-    >>> [crs_named_in(text, 6e6) for text in ("X (EPSG:2154)", "25832", "31U", "UTM 55S", "31")]
-    ['EPSG:2154', 'EPSG:25832', 'EPSG:32631', 'EPSG:32755', None]
+    >>> [crs_named_in(text, 6e6) for text in ("X (EPSG:2154)", "UTM 31U", "UTM 55S", "UTM 31 m")]
+    ['EPSG:2154', 'EPSG:32631', 'EPSG:32755', None]
     """
-    if code := re.search(r"(?i)(?:EPSG\W{0,3}|^(?=[\d.]+$))(\d{4,5})(?!\d)", text):
+    text = text.upper().replace("_", " ")
+    if code := re.search(r"EPSG\W{0,3}(\d{4,5})(?!\d)", text):
         return f"EPSG:{code[1]}"
-    zone = re.search(r"(?i)(?:UTM\W*(?:zone\W*)?|^)(\d\d?) ?(north|south|[C-HJ-NP-X])\b", text)
+    zone = re.search(rf"UTM\W*(?:ZONE\W*)?(\d\d?) ?(NORTH|SOUTH|[{_BANDS}])\b", text)
     if not (zone and 0 < int(zone[1]) <= 60):
         return None
-    band = zone[2].upper()
-    if band == "S" and _BAND_S_M[0] < y_m < _BAND_S_M[1]:
-        return None
-    return f"EPSG:32{7 if band < 'N' or band in ('S', 'SOUTH') else 6}{int(zone[1]):02}"
+    # The letter is a hemisphere, or a band that has this northing. "S" can be both.
+    starts = {"N": {326}, "S": {327}}.get(zone[2][0], set())
+    if zone[2] in _BANDS:
+        middle_deg = 8 * _BANDS.index(zone[2]) - 76
+        if abs(middle_deg * 111e3 % 1e7 - y_m) < 500e3:
+            starts.add(326 if middle_deg > 0 else 327)
+    return f"EPSG:{starts.pop()}{int(zone[1]):02}" if len(starts) == 1 else None
 
 
 @lru_cache(maxsize=64)
@@ -52,7 +58,7 @@ def _opened(name: str) -> "tuple[CRS, Transformer]":
             return crs, Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
     except ProjError:
         pass
-    raise UserError(f"{name!r} is no known projection; give one such as --crs EPSG:32631")
+    raise UserError(f"{name!r} is no known projection; give its code, {CRS_EXAMPLE}")
 
 
 def crs_title(name: str) -> str:

@@ -22,7 +22,7 @@ from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.skipped import count_skipped
 from monitor.ingest.files.sources import Data, name_of
 from monitor.ingest.files.tables import Table, own_flags, scratch_reader, with_flags_of
-from monitor.ingest.vocabulary.columns import role_in, without_brackets
+from monitor.ingest.vocabulary.columns import role_in, says, without_brackets
 
 
 @dataclass(frozen=True)
@@ -89,13 +89,15 @@ def _parse(
 ) -> tuple[Choice, list[str]]:
     keys = {r: c for r, c in find_keys(table.columns, settings).items() if r in ("time", "date")}
     columns = _choose([c for c in table.columns if c not in keys.values()], height_m, settings)
+    if "direction" in columns:
+        _check_convention(table.stated.about_direction(columns["direction"]))
     sensors = Sensors(columns, ("direction",) if "direction" in columns else ())
     choice = Choice(keys, {None: sensors}, is_history=False)
     choice, measures = find_measures(choice, table, settings)
     loaded = load_rows(database, table, choice, measures, settings)
     if loaded.lacks_zone:
         raise UserError(
-            "it says that its times are local, but not in which zone; name that, as in "
+            "it seems to say that its times are local, but not in which zone; name that, as in "
             "--timezone Europe/Paris or --timezone +01:00"
         )
     if "direction" in columns:
@@ -103,11 +105,22 @@ def _parse(
     return choice, [loaded.time_phrase, *loaded.notes, *describe_values(choice, measures)]
 
 
+def _check_convention(texts: list[str]) -> None:
+    if text := next((text for text in texts if says("other_convention", text)), None):
+        raise UserError(
+            f"by {text!r}, its direction may not be where the wind comes from, clockwise from true "
+            "north; convert it to that, and save it as 'wind_from_direction' without those words"
+        )
+
+
 def _choose(columns: list[Column], height_m: float, settings: FileSettings) -> dict[str, Column]:
     """A speed and a direction; else u and v, which are read in the roles of two speeds."""
 
+    def off_m(column: Column, wanted_m: float = height_m) -> float:
+        return abs((_height(column) or wanted_m) - wanted_m)
+
     def nearest(found: list[Column], wanted_m: float) -> list[Column]:
-        return best(found, lambda column: abs((_height(column) or wanted_m) - wanted_m))
+        return best(found, lambda column: off_m(column, wanted_m))
 
     def named(role: str) -> list[Column]:
         # Beside a `u`, a `v` is no speed.
@@ -118,7 +131,9 @@ def _choose(columns: list[Column], height_m: float, settings: FileSettings) -> d
 
     u, v = ([c for c in columns if role_in("components", c.name) == (role, 0)] for role in "uv")
     directions, speeds = named("direction"), named("speed")
-    if u and v and not (directions and speeds) and not settings.column("direction"):
+    is_nearer = u and directions and min(map(off_m, u)) < min(map(off_m, directions))
+    is_wanted = not (directions and speeds) or (is_nearer and all(map(_height, u)))
+    if u and v and is_wanted and not settings.column("direction"):
         [east, *rivals] = nearest(u, height_m)
         north = nearest(v, _height(east) or height_m)[0]
         if rivals or _height(east) != _height(north):

@@ -15,7 +15,7 @@ from monitor.ingest.files.file_names import undated
 from monitor.ingest.files.keys import find_keys, times_of_columns
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.tables import Table
-from monitor.ingest.vocabulary.columns import meaning, role_in
+from monitor.ingest.vocabulary.columns import WEAK, meaning, role_in
 
 _COLUMNS = ("site", "turbine", "time", "tag", "value", "unit")
 # Each column that is read has buffers that cannot spill to disk.
@@ -82,7 +82,8 @@ def with_own_times(database: Database, table: Table, settings: FileSettings) -> 
     if not (owners := times_of_columns(table.columns, settings)):
         return table
     first = next(iter(owners.values()))
-    others = [c for c in table.columns if c in owners or (c.number or 0) < (first.number or 0)]
+    others = [*(c for c in table.columns if (c.number or 0) < (first.number or 0)), *owners]
+    first = replace(first, name="time") if first.name in {c.name for c in owners} else first
     keys = find_keys([*others, first], structs.replace(settings, time_column=first.name or None))
     stack = Stack(database, settings)
     stack.add(table, keys, owners)
@@ -90,7 +91,7 @@ def with_own_times(database: Database, table: Table, settings: FileSettings) -> 
 
 
 def signals_in(table: Table, settings: FileSettings) -> tuple[dict[str, Column], list[Column]]:
-    """A file's keys and its other columns. A bare `value` goes by the file's name."""
+    """A file's keys and its other columns. A bare `value` or `T01` goes by the file's name."""
     keys = find_keys(table.columns, settings)
     if "tag" in keys:
         return keys, [keys["value"]]
@@ -101,6 +102,9 @@ def signals_in(table: Table, settings: FileSettings) -> tuple[dict[str, Column],
         for c in table.columns
         if c.number not in taken
     ]
+    if (said := meaning(stem)) and not any(c.meaning and c.meaning.rank < WEAK for c in columns):
+        signal = stem.replace(said.label, "")
+        columns = [replace(c, name=f"{c.name} {signal}") for c in columns if c.name]
     return keys, columns
 
 

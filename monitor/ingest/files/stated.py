@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from monitor.ingest.files.columns import Column
 from monitor.ingest.files.header import is_data
-from monitor.ingest.vocabulary.columns import IMPLIED_UNITS, USUAL, compact, role_in
+from monitor.ingest.vocabulary.columns import IMPLIED_UNITS, USUAL, compact, role_in, says
 from monitor.ingest.vocabulary.numbers import QUANTITIES
 from monitor.ingest.vocabulary.units import UNITS, unit_written_as
 
@@ -37,6 +37,11 @@ class Stated:
     legends: dict[str, list[str]] = field(default_factory=dict)
     # All lines above the header.
     lines: list[str] = field(default_factory=list)
+
+    def about_direction(self, column: Column) -> list[str]:
+        """All that may tell in which convention a column of directions is."""
+        lines = [line for line in self.lines if says("about_direction", line)]
+        return [column.name, column.unit, *self.legends.get(column.name, lines)]
 
 
 def find_stated(preamble: list[list[str]], footer: list[str], columns: list[Column]) -> Stated:

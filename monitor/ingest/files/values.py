@@ -64,10 +64,9 @@ def find_measure(role: str, column: Column, stated: Stated, settings: FileSettin
             f"the unit {written!r} of {column.name!r} is not known; "
             f"give {advice}, or another {flag(role)}"
         )
-    about_wind = [line for line in stated.lines if re.search("(?i)wind.*dir|dir.*wind", line)]
-    texts = column.name, column.unit, *stated.legends.get(column.name, about_wind)
     is_towards = role == "direction" and any(
-        says("towards", text) and not says("comes_from", text) for text in texts
+        says("towards", text) and not says("comes_from", text)
+        for text in stated.about_direction(column)
     )
     scale = settings.scale.get(role, scale)
     return Measure(unit or own_unit(quantity), scale, bool(unit), is_towards)

@@ -15,12 +15,13 @@ from monitor.ingest.vocabulary.times import parse_zone
 _STEP_US = 15 * MINUTE_US
 # An offset from UTC, an abbreviation such as EST, or a name such as US/Eastern.
 _ZONE = (
-    r"(UTC|GMT)(\s*[+−-]\s*\d[\d:.]*\b)?|(?<=[(\[])[+−-]\d\d:?\d\d(?=[)\]])"
+    r"(UTC|GMT(?! Standard))(\s*[+−-]\s*\d([\d:.]*\d)?)?|(?<=[(\[])[+−-]\d\d:?\d\d(?=[)\]])"
     r"|(?<![A-Za-z])([CEW]ES?T|MES?Z|(A[CEKW]|NZ|[ABCEHIJKMP])[SD]T)(?![A-Za-z])"
     r"|(A(frica|merica|sia|tlantic|ustralia)|Europe|Indian|Pacific|Canada|Etc|US)(/[A-Z][\w+-]+)+"
 )
+_OFFSET = r"(?=(UTC|GMT) ?[+−-])"
 _IN_A_SENTENCE = re.compile(
-    rf"(?i:time|date|zeit)\D*?((\b(in|is|are|as|zone)|[:=(\[])\W*|(?=(UTC|GMT) ?[+−-]))"
+    rf"((?i:time|date|zeit)\D*?((\b(in|is|are|as|zone)|[:=(\[])\W*|{_OFFSET})|^\D*?{_OFFSET})"
     rf"(?P<z>{_ZONE})"
 )
 
@@ -28,6 +29,7 @@ _IN_A_SENTENCE = re.compile(
 def stated_zone(database: Database, table: Table, columns: list[Column]) -> str | None:
     """As written in the name or unit of the time's columns, above the header, or in the rows."""
     names = re.sub(r"utc|gmt|(?<=_)[a-z]{3,4}\b", lambda word: word[0].upper(), _names(columns))
+    names = re.sub("(?i)_?plus_?", "+", re.sub("(?i)_?minus_?", "-", names))
     if in_name := re.search(_ZONE, names):
         return in_name[0]
     said = (match["z"] for line in table.stated.lines if (match := _IN_A_SENTENCE.search(line)))
@@ -38,7 +40,10 @@ def stated_zone(database: Database, table: Table, columns: list[Column]) -> str 
 
 def is_said_to_be_local(table: Table, columns: list[Column]) -> bool:
     lines = (line for line in table.stated.lines if re.search("(?i)time|date|zeit", line))
-    return any(says("local", text) for text in (_names(columns), *lines))
+    # A word in brackets, as in `Time (Beijing)`, is most likely a place.
+    notes = re.findall(r"[(\[]([^()\[\]\d]{3,})[)\]]", " ".join(c.name for c in columns))
+    is_placed = any(not says("no_zone", note) for note in notes)
+    return is_placed or any(says("local", text) for text in (_names(columns), *lines))
 
 
 def marks_ends(table: Table, columns: list[Column]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from monitor.ingest.payloads import json_payload
 from monitor.ingest.payloads.decoded import MAX_ADDRESS_LENGTH, MAX_ITEMS, Decoded, Reason, Unusable
-from monitor.ingest.payloads.json_payload import Enclosed
+from monitor.ingest.payloads.json_payload import Enclosed, lookup
 
 # The paths that each item has, beside those of its message's headers.
 PATHS = {"tag": "tag", "value": "value", "quality": "quality"}
@@ -21,6 +21,7 @@ _BAD, _UNCERTAIN = 0x8000_0000, 0x4000_0000
 _STATUS_TYPES = (19, "StatusCode")
 # The standard's keys have capitals. Node-RED's have none.
 _STATUS_KEYS = ("StatusCode", "statusCode", "Status", "status")
+_VALUE_KEYS = ("Value", "value", "Body")
 _NO_TIME = ("0001-01-01", "1601-01-01", "9999-12-31")
 
 
@@ -43,7 +44,7 @@ def unwrapped(node: Any) -> tuple[Any, str | None]:
     """
     if type(node) is not dict:
         return node, None
-    status, inner = bad_status(node), _first(node, "Value", "value", "Body", absent=node)
+    status, inner = bad_status(node), _first(node, *_VALUE_KEYS, absent=node)
     if _first(node, "UaType", "Type", "dataType") in _STATUS_TYPES or _first(
         node, "Code", "Symbol"
     ):
@@ -54,9 +55,18 @@ def unwrapped(node: Any) -> tuple[Any, str | None]:
     return value, status or own
 
 
-def bad_status(node: dict[str, Any]) -> str | None:
+def bad_status(node: Any) -> str | None:
     """The status that a data value or a message states, if it is bad or uncertain."""
-    return _unless_good(_first(node, *_STATUS_KEYS))
+    stated = (node[key] for key in _STATUS_KEYS if key in node) if type(node) is dict else ()
+    return next(filter(None, map(_unless_good, stated)), None)
+
+
+def status_around(item: Any, path: str) -> str | None:
+    """The bad status of a data value into which the path leads, as `WindDir.Value` does."""
+    outer, _, key = path.rpartition(".")
+    if not (outer and key in _VALUE_KEYS):
+        return None
+    return bad_status(lookup(item, outer)) or status_around(item, outer)
 
 
 def is_no_time(raw: Any) -> bool:
@@ -66,9 +76,9 @@ def is_no_time(raw: Any) -> bool:
 
 def _unless_good(status: Any) -> str | None:
     if type(status) is dict:
-        status = _first(status, "Code", "code", "value", "Symbol", "name")
-    if type(status) is str and re.fullmatch(r"\d{10}|0x[\dA-Fa-f]{8}", status):
-        status = int(status, 16 if "x" in status else 10)
+        status = _first(status, "Code", "code", "value", "_value", "Symbol", "name")
+    if type(status) is str and (code := re.match(r"([1-9]\d{9}|0x[\dA-Fa-f]{8})\b", status)):
+        status = int(code[0], 0)
     # Some languages have only signed numbers.
     if type(status) is int and abs(status) >= _UNCERTAIN:
         return f"{'Bad' if status & _BAD else 'Uncertain'} (0x{status & 0xFFFF_FFFF:08X})"
@@ -99,8 +109,11 @@ def _fields(
     fields: dict[str, Any], message: dict[str, Any], headers: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
     read = {name: unwrapped(field) for name, field in fields.items()}
+    shared, code = bad_status(message), message.get("Status")
+    if type(code) is int and 0 < code <= 0xFFFF:
+        # open62541 sends only the upper half of the code, as the binary encoding does.
+        shared = _unless_good(code << 16)
     # The message's status holds for all its fields, unless it only repeats that of one.
-    shared = bad_status(message)
     if shared and any(own and own[0].upper() == shared[0].upper() for _, own in read.values()):
         shared = None
     for name, (value, status) in read.items():

@@ -92,11 +92,12 @@ class Reader(ABC):
             turbine = checked_name("turbine", required(item, "turbine", fields.turbine))
         return Address(site, turbine, tag)
 
-    def _raw_time(self, item: Any, likeliest: str) -> Any:
+    def _raw_time(self, item: Any, likeliest: str, value: Any) -> Any:
         """None if there is none. A path that was set must be there, or a typo would go unseen."""
         if path := self.source.fields.time:
             return None if path == NONE else required(item, "time", path)
         for path in (likeliest, *USUAL_TIMES):
             if (raw := lookup(item, path)) not in (ABSENT, None) and not opcua.is_no_time(raw):
                 return raw
-        return None
+        # A data value bears its own time.
+        return self._raw_time(value, likeliest, None) if type(value) is dict else None

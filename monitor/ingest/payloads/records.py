@@ -13,6 +13,7 @@ from monitor.ingest.payloads.assembly import Stamp, assemble
 from monitor.ingest.payloads.clock import EPOCH, MICROSECOND
 from monitor.ingest.payloads.decoded import MAX_ITEMS, Decoded, Unusable
 from monitor.ingest.payloads.json_payload import ABSENT, Enclosed, lookup, missing_field
+from monitor.ingest.payloads.opcua import status_around
 from monitor.ingest.payloads.reader import Address, Reader
 from monitor.ingest.payloads.settings import NONE, SourceSettings
 from monitor.ingest.payloads.values import is_calm
@@ -126,7 +127,7 @@ class RecordReader(Reader):
         if raw.keys().isdisjoint(needed):
             raise self._missing(item, "speed")
         site, turbine, _ = self._with_fields(address, item)
-        raw_time = self._raw_time(item, "time")
+        raw_time = self._raw_time(item, "time", raw.get(needed[-1]))
         timed = raw_time is not None
         time_us = received_us
         if timed:
@@ -167,6 +168,8 @@ class RecordReader(Reader):
                 # Weather stations send no direction in calm. In wind, the mapping is in doubt.
                 if key not in raw and not is_calm(values.get("speed"), self._calm_below_mps):
                     raise self._missing(item, key)
+                if "." in (path := self._paths.get(key, "")):
+                    self.values.check_quality(status_around(item, path))
                 values[key] = self.values.measurement(key, raw.get(key))
             except Unusable as unusable:
                 if None not in values.values():

@@ -121,11 +121,13 @@ class TagReader(Reader):
         if type(item) not in (dict, Enclosed):
             return self._reading(place, raw, ABSENT, None, received_us, retained, out)
         own = item.item if type(item) is Enclosed else item
-        quality = lookup(item, fields.quality) if fields.quality else opcua.bad_status(own)
+        quality = opcua.bad_status(own) or opcua.status_around(item, fields.value or "")
+        if fields.quality:
+            quality = lookup(item, fields.quality)
         if raw is ABSENT:
             self.values.check_quality(quality)
             raise missing_field(item, "value", fields.value or "value")
-        raw_time = self._raw_time(item, "timestamp")
+        raw_time = self._raw_time(item, "timestamp", raw)
         time_us = None if raw_time is None else self.clock.read(raw_time, place, raw, received_us)
         return self._reading(place, raw, quality, time_us, received_us, retained, out)
 

@@ -25,7 +25,8 @@ _MOST_ITEMS = 200
 _MOST_PATHS = 500
 _NAMES_SHOWN = 12
 # Names of payloads' fields that no file's header has.
-_KEYS = {opcua.WRITER.lower(): "turbine", "id": "turbine", "q": "quality", "quality": "quality"}
+_KEYS = {opcua.WRITER.lower(): "turbine", "id": "turbine"}
+_KEYS |= dict.fromkeys(["q", "qc", "quality", "qualitycode"], "quality")
 _is_time = re.compile(r"\d{4}-\d\d-\d\d.\d\d:\d\d").match
 
 
@@ -55,6 +56,11 @@ def guess(messages: list[tuple[str, bytes]]) -> tuple[Table, list[str]]:
         if kind == "opcua":
             fields = {key: at for key, at in fields.items() if key in ("site", "turbine")}
             found["reporting"] = "on_change"
+            # Without its publisher's name, a writer's number may recur under other topics.
+            speed, path = found.get("tags", {}).get("speed"), fields.get("turbine", "")
+            writers = {(topic, str(row.get(path))) for topic, row in kept if row["tag"] == speed}
+            if len({writer for _, writer in writers}) < len(writers):
+                fields.pop("turbine", None)
         return table | found | {"fields": fields}, [topic for topic, _ in kept]
     assert failure
     raise failure
@@ -190,7 +196,11 @@ def _choose(names: list[str]) -> tuple[dict[str, str], Table]:
                 units[UNIT_SETTINGS[quantity]] = unit
     for keys, what in ((("speed",), "the `speed`"), (ANGLES, "the `direction`")):
         if chosen.keys().isdisjoint(keys):
-            raise CannotGuessError(f"which field or tag is {what}, among {_listed(names)}")
+            goes = [name for name in names if says("towards", name)]
+            hint = f"; {_listed(goes)} is where the wind goes, so its sender must turn it by 180°"
+            raise CannotGuessError(
+                f"which field or tag is {what}, among {_listed(names)}{hint * bool(goes)}"
+            )
     return chosen, units
 
 
@@ -213,7 +223,7 @@ def _speaks_of_wind(names: Iterable[str]) -> bool:
 def _value_path(paths: list[str], tag_path: str) -> str:
     for path in paths:
         name = path.rpartition(".")[2]
-        if path != tag_path and (name == "v" or role_in("tagged", name) == ("value", USUAL)):
+        if path != tag_path and (name in ("v", "payload") or role_in("tagged", name) == ("value", USUAL)):
             return path
     raise CannotGuessError(f"which of {_listed(paths)} is a tag's `value`")
 
@@ -240,9 +250,9 @@ def _leaves(node: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in node.items() if type(node) is dict else ():
         # The path ends at a value's wrapper, so that its quality is read with it.
         inner = opcua.unwrapped(value)[0]
-        if type(inner) is dict:
+        if type(inner) is dict and key.lower() != "statuscode":
             yield from _leaves(value, f"{prefix}{key}.")
-        elif type(inner) is not list:
+        elif type(inner) not in (dict, list):
             yield prefix + key, inner
 
 
