@@ -33,9 +33,9 @@ def test_damaged_headers(tmp_path):
         choice, _ = choose_columns(reader.database, table, settings)
         understood.append(find_measures(choice, table, settings))
 
-    with scratch_reader() as reader:
+    with scratch_reader(roles_in_history(settings), None) as reader:
         for _ in range(400):
             (tmp_path / "file").write_bytes(damaged(rng).encode())
             with suppress(UserError):
-                reader.one(tmp_path / "file", roles_in_history(settings), choose)
+                reader.one(tmp_path / "file", choose)
     assert 50 < len(understood) < 400

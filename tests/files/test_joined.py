@@ -25,6 +25,7 @@ def values(result):
         "time,A.WindSpeed,time.1,A.WindDir",
         "A.WindSpeed Time,A.WindSpeed Value,A.WindDir Time,A.WindDir Value",
         ",A.WindSpeed,,A.WindDir",
+        "A.WindSpeed,,A.WindDir,",
     ],
 )
 def test_each_value_has_the_time_to_its_left(read, header):
@@ -64,6 +65,10 @@ def one_each(name, speed="ws", direction="wd"):
         {"1.csv": SPEEDS, "2.csv": DIRECTIONS},
         {"1.csv": SPEEDS, "2.csv": DIRECTIONS.replace("2016-01-23", "23.01.2016")},
         {"all.zip": zipped({"1.csv": SPEEDS, "2.csv": DIRECTIONS, "notes.txt": "Hello"})},
+        {
+            "Wind speed.csv": table("time,A,B", "10,20", "5,15"),
+            "Wind direction.csv": table("time,B,A", "92,90", "93,91"),
+        },
         one_each("{turbine}_{signal}_2016.csv"),
         one_each("{turbine}/{signal}.csv"),
         one_each("{signal}/{turbine}.csv"),
@@ -77,7 +82,7 @@ def one_each(name, speed="ws", direction="wd"):
             for at, name in ((1, "ws"), (2, "wd"))
         },
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_files_are_joined_by_time_and_turbine(read, files):
     result = read(files)

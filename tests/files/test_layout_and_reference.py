@@ -133,6 +133,8 @@ def b_from_a(layout):
         (32631, (5.9, 52), "turbine,x,y,Zone", ",31U", None),
         (32755, (144.2, -37), "turbine,x,y,UTM zone", ",55H", None),
         (32755, (144.2, -37), "turbine,x,y,UTM zone", ",55S", None),
+        (32631, (5.9, 52), "turbine,easting,northing,zone_number,zone_letter", ",31,U", None),
+        (32724, (-36.5, -5), "turbine,POINT_X,POINT_Y,zone,hemisphere", ",24,South", None),
         (2154, (-4, 48.3), "turbine,x,y,EPSG", ",2154", None),
         (2154, (-4, 48.3), "turbine,X (EPSG:2154),Y (EPSG:2154)", "", None),
         (32631, (5.9, 52), "# WGS 84 / UTM zone 31N\nturbine,x,y", "", None),
@@ -154,6 +156,20 @@ def test_a_grid_that_is_not_named_keeps_its_distances_but_not_its_north(saved, z
     assert read_layout(path, "local")[None]["A"].true_axes
 
 
+@pytest.mark.parametrize(
+    "header",
+    ["50 m contours\nturbine,x,y", "2014\nturbine,x,y", "turbine,x UTM 31 m,y UTM 31 m", "id,x,y"],
+)
+def test_stray_words_and_an_empty_position_settle_no_grid(saved, header):
+    rows = "\n".join([header, *on_grid(32631, 5.9, 48), "Planned,0,0\n"])
+    assert not read_layout(saved(rows))[None]["A"].true_axes
+
+
+def test_a_hemisphere_in_a_columns_name_counts_and_zeros_are_no_position(saved):
+    layout = read_layout(saved("turbine,Lat (°S),Lon (W)\nC,0,0\nA,60.01,5.01\nB,60,5\n"))
+    assert (list(layout[None]), b_from_a(layout)) == (["A", "B"], (558, 1114))
+
+
 def test_bearings_hold_far_from_the_first_turbine(saved):
     east, north, _ = pyproj.Geod(ellps="WGS84").fwd(20, 68, 45, 1000)
     layout = read_layout(saved(f"turbine,lon,lat\nFar,0,40\nA,20,68\nB,{east},{north}\n"))
@@ -166,6 +182,7 @@ def test_bearings_hold_far_from_the_first_turbine(saved):
     [
         ("A,5370300,691100", "EPSG:32631", "far outside WGS 84 / UTM zone 31N.*x is the easting"),
         ("A,691100,5370300", "EPSG:2154", "far outside"),
+        ("A,691100,5370300", "EPSG:4326", "far outside"),
         ("A,691100,5370300", "UTM", "'UTM' is no known projection"),
         ("A,691.1,5370.3\nB,691.7,5369.1", None, r"not in metres.*'x \(km\)'"),
     ],
@@ -248,6 +265,10 @@ def test_other_formats_are_named(saved, content, name):
         ("time,WMETR_HorWdSpdU,WMETR_HorWdSpdV", "-3,-4"),
         ("time,10u,10v,100u,100v", "1,1,-3,-4"),
         ("time,u,v,wd", "-3,-4,1"),
+        ("time,ws10,wd10,u100,v100", "1,1,-3,-4"),
+        ("time,ws,WINDTODIRECTION", "5,216.87"),
+        ("Direction convention: going to\ntime,ws,wd", "5,216.87"),
+        ("Wind direction: to which the wind blows, from geographic north\ntime,ws,wd", "5,216.87"),
         ("time,10_m_hws_mean_mps,100_m_hws_mean_mps,100_m_hwd_mean_deg-n_true", "1,5,36.87"),
     ],
 )
@@ -259,7 +280,15 @@ def test_a_reference_is_where_the_wind_comes_from(saved, header, cells):
 
 @pytest.mark.parametrize(
     "header",
-    ["time_cet", "Time (+01:00)", "# All times are in Europe/Paris\ntime", "# Time: CET\ntime"],
+    [
+        "time_cet",
+        "Time (+01:00)",
+        "time [UTC +1h]",
+        "time_utc_plus_1",
+        "# All times are in Europe/Paris\ntime",
+        "# Time: CET\ntime",
+        "Fuseau horaire: UTC+1\ntime",
+    ],
 )
 def test_a_reference_is_in_the_zone_that_it_states(saved, header):
     found = read_reference(saved(f"{header},ws,wd\n2016-01-23 13:10,7,90\n"))
@@ -270,6 +299,8 @@ def test_a_reference_is_in_the_zone_that_it_states(saved, header):
     "header",
     [
         "local_time",
+        "Time (Madrid)",
+        "time_WAT",
         "Date/Time (LST)",
         "# Dates: 01/01/2016 through 01/31/2016 in LST\ntime",
         "# Times are in Central European Time\ntime",
@@ -280,6 +311,24 @@ def test_a_reference_in_local_time_needs_its_zone(saved, header):
     with pytest.raises(UserError, match=r"times are local.*--reference-timezone Europe/Paris"):
         read_reference(path, settings=FileSettings(timezone="Asia/Tokyo"))
     found = read_reference(path, settings=FileSettings(reference_timezone="+01:00"))
+    assert found.time_us.tolist() == [1453551000_000_000]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "time,ws,Wind direction (deg magnetic)",
+        "time,ws,wind_direction_math",
+        "Directions are from grid north\ntime,ws,wd",
+    ],
+)
+def test_a_reference_of_another_convention_is_refused(saved, header):
+    with pytest.raises(UserError, match="clockwise from true north; convert it"):
+        read_reference(saved(f"{header}\n{TIME},7,90\n"))
+
+
+def test_a_note_on_how_times_are_written_is_no_zone(saved):
+    found = read_reference(saved(f"Time (yyyy-mm-dd hh:mm),ws,wd\n{TIME},7,90\n"))
     assert found.time_us.tolist() == [1453551000_000_000]
 
 

@@ -143,11 +143,35 @@ def test_the_one_column_that_tells_rows_apart_names_the_turbines(read):
 
 
 @pytest.mark.parametrize(
-    "text", [repeated_times("kind", "Min", "Max"), repeated_times("name,host", "wind,A", "wind,B")]
+    ("text", "advised"),
+    [
+        (repeated_times("kind", "Min", "Max"), ""),
+        ("id,time,ws,wd\n" + "".join(f"{n},2016-01-23 {n // 2}:00,7,{n}\n" for n in range(40)), ""),
+        (repeated_times("name,host", "wind,A", "wind,B"), " host"),
+    ],
+    ids=range(3),
 )
-def test_other_repeats_stop_the_reader(read, text):
-    with pytest.raises(UserError, match=r"most times occur more than once.*--turbine-column \w+;"):
+def test_other_repeats_stop_the_reader_and_only_names_are_advised(read, text, advised):
+    with pytest.raises(UserError, match=f"more than once.*--turbine-column{advised};"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("above", "time"),
+    [
+        ("Exported 2024-01-01; timestamps at end of interval", "00:00"),
+        ("Timestamp convention: end", "00:00"),
+        ("End of period: 31/01/16", "01:00"),
+    ],
+)
+def test_only_a_line_about_each_time_moves_the_times(read, above, time):
+    result = read(f"{above}\ntime,ws,wd\n2016-01-23 01:00,7,90\n2016-01-23 02:00,7,91\n")
+    assert result.times[0] == f"2016-01-23T{time}:00Z"
+
+
+def test_a_vague_angle_that_stands_still_is_advised_as_a_nacelle(read):
+    with pytest.raises(UserError, match=r"could be --nacelle-column 'Turbine direction'$"):
+        read(hourly("ws,Turbine direction", lambda n: f"7,{n // 4 * 97 % 350 + 0.3}", 40))
 
 
 def test_a_column_of_several_zones_is_not_taken_for_its_first(read):

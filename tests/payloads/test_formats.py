@@ -90,6 +90,7 @@ def test_opcua_in_each_encoding(field, wrap):
         ({"Value": 5, "StatusCode": {"Symbol": "BadSensorFailure"}}, {}),
         ({"Value": 5, "StatusCode": 0x8005_0000}, {"Status": 0x8005_0000}),
         ({"Value": 5, "StatusCode": -0x7FFB_0000}, {}),
+        ({"Value": 5, "StatusCode": 0, "Status": "0x80310000 (BadNoCommunication)"}, {}),
         ({"Type": 19, "Body": 0x8031_0000}, {}),
         ({"UaType": 19, "Value": {"Code": 0x8031_0000}}, {}),
         ({"Value": {"Type": 19, "Body": 0x8031_0000}}, {}),
@@ -107,7 +108,7 @@ def test_opcua_status_codes(direction, headers):
     )
 
 
-@pytest.mark.parametrize("status", [0x8000_0000, {"Code": 0x4000_0000}])
+@pytest.mark.parametrize("status", [0x8000_0000, {"Code": 0x4000_0000}, 0x8031])
 @pytest.mark.parametrize(
     "field", [5, {"Value": 5, "SourceTimestamp": TIME}, {"Value": 5, "StatusCode": 0}]
 )
@@ -141,6 +142,13 @@ def test_opcua_publishers_may_number_their_writers_alike():
 def test_a_wrapped_value_in_a_whole_sample_keeps_its_quality(bad):
     listener = Listener()
     listener.send("scada/hill/T01", {"wind_speed": {"Value": 7}, "wind_direction": bad})
+    assert (listener.reasons, listener.blanks[0].speed_mps) == (["bad_quality"], 7)
+
+
+def test_a_path_into_a_data_value_does_not_pass_by_its_status():
+    listener = Listener(source("fields = { speed = 'ws.Value', direction = 'wd.Value.Body' }"))
+    bad = {"Value": {"Type": 11, "Body": 0}, "Status": 0x8005_0000}
+    listener.send("scada/hill/T01", {"ws": {"Value": 7}, "wd": bad})
     assert (listener.reasons, listener.blanks[0].speed_mps) == (["bad_quality"], 7)
 
 

@@ -83,6 +83,13 @@ SHAPES = {
     ],
     "a time of unknown name": [("a/T01", {"measured": TIME, "ws": 8.4, "wd": 231})],
     "data values": [data_value("WindSpeed", 8.4), data_value("WindDirection", 231)],
+    "data values with their own times": [
+        ("a/T01", {"DisplayName": name, "Value": {"Value": value, "SourceTimestamp": TIME}})
+        for name, value in (("WindSpeed", 8.4), ("WindDir", 231))
+    ],
+    "a sample of data values": [
+        ("a/T01", {"ws": {"Value": 8.4}, "wd": {"Value": 231, "SourceTimestamp": TIME}})
+    ],
     "key in each message": [("a/T01", {"time": TIME, k: v}) for k, v in (("ws", 8.4), ("wd", 231))],
     "wide": [("a", {"time": TIME, "T01_ws": 8.4, "T01_wd": 231, "T02_ws": 8.4, "T02_wd": 231})],
 }
@@ -104,8 +111,17 @@ def test_the_table_reads_the_messages(shape):
     assert listener.samples[0].turbine == "T01"
 
 
-def test_the_table_does_not_take_a_bad_value_for_good():
-    messages = [data_value("WindSpeed", 8.4), data_value("WindDirection", 0, 0x8005_0000)]
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        ({"statusCode": {"value": 0}}, {"statusCode": {"value": 0x8005_0000}}),
+        ({"statusCode": {"_value": 0, "_name": "Good"}}, {"statusCode": {"_value": 0x8005_0000}}),
+        ({"qualityCode": 192}, {"qualityCode": 0}),
+    ],
+)
+def test_the_table_does_not_take_a_bad_value_for_good(good, bad):
+    both = data_value("WindSpeed", 8.4), data_value("WindDirection", 0)
+    messages = [(topic, own | more) for (topic, own), more in zip(both, (good, bad), strict=True)]
     listener = heard_by_the_table(advice(messages), messages)
     assert (listener.samples, listener.reasons) == ([], ["bad_quality"])
 
@@ -120,13 +136,19 @@ def test_the_table_tells_publishers_apart():
     assert [sample.turbine for sample in samples] == ["A/T01", "B/T01"]
 
 
+def test_the_table_tells_apart_publishers_that_only_their_topics_name():
+    messages = [(f"ua/{name}", payload) for name in "AB" for _, payload in SHAPES["opcua"]]
+    samples = heard_by_the_table(advice(messages), messages).samples
+    assert [sample.turbine for sample in samples] == ["A", "B"]
+
+
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
         ([{"time": TIME, "x": x, "ws": 7, "wd": 90 + x} for x in range(3)], "names the turbine"),
         ([{"ws": 7, "wd": angle} for angle in (-4, 3, -8, 5)], "`vane`"),
         ([{"ws": 7, "wd": 9, "made": TIME, "sent": TIME}], "'made', 'sent' is the `time`"),
-        ([{"ws": 7, "wind_to_direction": 9}], "is the `direction`"),
+        ([{"ws": 7, "wind_to_direction": 9}], "is where the wind goes"),
     ],
 )
 def test_no_table_is_offered_that_reads_them_only_in_part(rows, words):

@@ -11,6 +11,7 @@ from typing import Any
 from monitor.errors import UserError
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.vocabulary.columns import Meaning, compact, meaning, role_in, without_brackets
+from monitor.ingest.vocabulary.names import listed
 
 _MOST_NAMES_SHOWN = 30
 _MOST_OPTIONS = 3
@@ -178,9 +179,7 @@ def flag(role: str, name: str | None = None) -> str:
 
 
 def quoted(columns: list[Column], gap: str = ", ", most: int = _MOST_NAMES_SHOWN) -> str:
-    more = len(columns) - most
-    names = gap.join(repr(column.name[:60]) for column in columns[:most])
-    return names + (f" and {more} more" if more > 0 else "")
+    return listed([repr(column.name[:60]) for column in columns], most, gap)
 
 
 def listing(columns: list[Column]) -> str:

@@ -7,20 +7,13 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import duckdb
-from duckdb import DuckDBPyConnection as Database
 
 from monitor.errors import UserError
 
-__all__ = [
-    "Database",
-    "create_lookup",
-    "literal",
-    "path_literal",
-    "scratch_database",
-    "scratch_folder",
-]
+Database: TypeAlias = duckdb.DuckDBPyConnection
 
 # A cell without the spaces or NULs around it, and NULL if nothing else is left. Trimming is slow,
 # so cells that begin and end in visible ASCII are passed as they are.

@@ -33,23 +33,19 @@ class Directions:
 
 def read_directions(path: Path, settings: FileSettings, with_speed: bool = False) -> Directions:
     """The usable rows, in the order of the file. UserError if there are none."""
-    with scratch_reader(settings.encoding, "a column of directions") as reader:
-        return reader.one(
-            path,
-            roles_in_history(settings),
-            lambda table: _read(reader.database, table, settings, with_speed),
-        )
+    wanted = "a column of directions"
+    with scratch_reader(roles_in_history(settings), settings.encoding, wanted) as reader:
+        return reader.one(path, lambda table: _read(reader.database, table, settings, with_speed))
 
 
 def _read(database: Database, table: Table, settings: FileSettings, with_speed: bool) -> Directions:
     path = table.source.path
     sensors = Sensors(_choose_columns(table.columns, settings, with_speed), ("direction",))
     choice, measures = find_measures(Choice({}, {None: sensors}, is_history=False), table, settings)
-    load_cells(database, table.rows_sql(), [], replace(choice, keys=_all_of(table)))
-    reading = [
-        *read_values(database, choice, measures, settings),
-        *describe_values(choice, measures),
-    ]
+    # With every column as a key, a row that has any cell at all keeps its number.
+    keys = {column.sql: column for column in table.columns}
+    load_cells(database, table.rows_sql(), [], replace(choice, keys=keys))
+    reading = read_values(database, choice, measures, settings) + describe_values(choice, measures)
     speed = "speed_mps" if with_speed else "0::DOUBLE"
     # 2π, rounded up in the file, is still north.
     database.execute(f"""
@@ -75,11 +71,6 @@ def _read(database: Database, table: Table, settings: FileSettings, with_speed: 
         [f"Read {path} as {table.form}", *(f"  {phrase}" for phrase in reading)],
         skipped,
     )
-
-
-def _all_of(table: Table) -> dict[str, Column]:
-    """As keys, so that a row with any cell at all keeps its number."""
-    return {column.sql: column for column in table.columns}
 
 
 def _choose_columns(

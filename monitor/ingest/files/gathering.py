@@ -12,7 +12,6 @@ from monitor.engine.inputs import INPUTS
 from monitor.errors import UserError
 from monitor.ingest.files import stacking
 from monitor.ingest.files.advice import with_tried_advice
-from monitor.ingest.files.candidates import roles_in_history
 from monitor.ingest.files.columns import NoDataError
 from monitor.ingest.files.dates import AmbiguousDatesError
 from monitor.ingest.files.parsing import ParsedFile, parse_file
@@ -29,7 +28,7 @@ def parse_all(
     reader: Reader, data: list[Data], settings: FileSettings
 ) -> tuple[list[ParsedFile], list[str]]:
     """Returns the files by their `file` numbers, and which were left out."""
-    database, roles_of = reader.database, roles_in_history(settings)
+    database = reader.database
     files: dict[int, ParsedFile] = {}
     undecided: dict[int, tuple[Source, AmbiguousDatesError]] = {}
     # Files that hold only some of the signals, and all the signals that they hold.
@@ -69,7 +68,7 @@ def parse_all(
             with suppress(UserError):
                 keys, columns = stacking.signals_in(table, settings)
                 names = keys["tag"].examples if "tag" in keys else [c.name for c in columns]
-                own = roles_of(list(names)).intersection(VALUE_ROLES)
+                own = reader.roles_of(list(names)).intersection(VALUE_ROLES)
             if not own or _is_enough(own):
                 raise
             partial_files.append((kept(source), error))
@@ -77,18 +76,17 @@ def parse_all(
             return
         workbooks[index] = source.workbook
 
-    left_out = [
-        text for each in data for text in reader.each(each, roles_of, parse_or_keep).left_out
-    ]
+    left_out = [text for each in data for text in reader.each(each, parse_or_keep)[1]]
     if _is_enough(signals):
-        tables = [reader.open(source, roles_of) for source, _ in partial_files]
+        tables = [reader.open(source) for source, _ in partial_files]
         with blaming(f"{tables[0].source.path} and {len(tables) - 1} more"):
             table = stacking.joined(database, tables, settings)
             parse(len(files) + len(undecided), table, settings)
-    for source, refusal in partial_files * (not _is_enough(signals)):
-        if not (source.is_member and (files or undecided)):
-            raise NoDataError(f"{source.path}: {refusal}")
-        left_out.append(f"{source.path}: {first_clause(str(refusal))}")
+    else:
+        for source, refusal in partial_files:
+            if not (source.is_member and (files or undecided)):
+                raise NoDataError(f"{source.path}: {refusal}")
+            left_out.append(f"{source.path}: {first_clause(str(refusal))}")
     # A file of the first twelve days of a month follows the files that show their order.
     orders = {file.date_order for file in files.values() if file.date_order}
     for index, (source, ambiguity) in undecided.items():
@@ -96,7 +94,7 @@ def parse_all(
             if len(orders) != 1 or not orders.issubset(ambiguity.orders):
                 raise ambiguity
             ordered = structs.replace(settings, date_order=next(iter(orders)))
-            parse(index, reader.open(source, roles_of), ordered)
+            parse(index, reader.open(source), ordered)
     # A workbook's only sheet of data goes by the workbook's name.
     sheets = Counter(workbooks.values())
     for index, workbook in workbooks.items():

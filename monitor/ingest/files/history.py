@@ -30,13 +30,16 @@ from monitor.ingest.files.skipped import Skipped, count_skipped
 from monitor.ingest.files.sources import Data, blaming, is_path, name_of
 from monitor.ingest.files.tables import Reader, scratch_reader
 from monitor.ingest.files.values import NAN
+from monitor.ingest.vocabulary.names import listed
 
 _ROWS_A_FETCH = 100_000
-_MOST_NAMES_SHOWN = 20
+_MOST_SHOWN = 20
 _FEWEST_REPEATS = 6
 _WIND_FIELDS = {"speed_mps", "direction_deg", "nacelle_deg", "vane_deg"}
 # Two exports of the same rows may differ by this much.
 _ROUNDING = 0.051
+_PROBLEMS = """SELECT file, line, coalesce(problem, name_problem, lesser_problem) AS problem
+    FROM samples LEFT JOIN names USING (file, site, turbine)"""
 
 
 @dataclass(frozen=True)
@@ -95,22 +98,19 @@ class History:
 
     def reading(self) -> list[str]:
         """Lines that say how the files were read. Files that were read alike share theirs."""
-        alike: dict[tuple[str, ...], list[Path]] = {}
+        alike: dict[tuple[str, ...], list[str]] = {}
         for file in self.files:
-            alike.setdefault(tuple(file.reading), []).append(file.path)
+            alike.setdefault(tuple(file.reading), []).append(str(file.path))
         lines = []
-        for (form, *phrases), (first, *others) in alike.items():
-            more = f" and {len(others)} more" if others else ""
-            lines += [f"Read {first}{more} as {form}", *(f"  {phrase}" for phrase in phrases)]
+        for (form, *phrases), paths in alike.items():
+            lines += [f"Read {listed(paths, 1)} as {form}", *(f"  {phrase}" for phrase in phrases)]
         return [*lines, *self.notes]
 
     def unused(self) -> list[str]:
         """Sentences on the rows that were skipped, and on whom that leaves without data."""
         lines = [f"Skipped {each.sentence(len(self.files) > 1)}" for each in self.skipped]
         for site, turbines in self.unusable.items():
-            more = len(turbines) - _MOST_NAMES_SHOWN
-            names = ", ".join(turbines[:_MOST_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
-            lines.append(f"No usable data at site {site} from {names}")
+            lines.append(f"No usable data at site {site} from {listed(turbines, _MOST_SHOWN)}")
         return lines
 
 
@@ -134,22 +134,23 @@ def read_history(data: Sequence[Data], settings: FileSettings) -> Iterator[Histo
     data = list(
         {Path(each).resolve() if is_path(each) else id(each): each for each in data}.values()
     )
-    where = f"{name_of(data[0])}" + (f" and {len(data) - 1} more" if len(data) > 1 else "")
+    where = listed([str(name_of(each)) for each in data], 1)
     with scratch_folder() as folder:
         with scratch_database(folder) as database:
-            files, left_out = parse_all(Reader(database, folder, settings.encoding), data, settings)
+            reader = Reader(database, folder, roles_in_history(settings), settings.encoding)
+            files, left_out = parse_all(reader, data, settings)
             used = {role for file in files for role in file.choice.roles}
             fields = [one.field for one in INPUTS if one.key in used]
             with blaming(where):
                 names = number_names(database, files, settings)
-                skipped = _count_skipped(database, [file.path for file in files])
+                skipped = count_skipped(database, _PROBLEMS, [file.path for file in files])
                 sites, stored = _sort(database, names, fields, files, folder / "sorted")
         if not sites:
             causes = "; ".join(each.sentence(len(files) > 1) for each in skipped)
             hint = ". See --time-format and --date-column" if "the time" in causes else ""
             raise UserError(f"{where}: no usable rows. {causes or 'There is only a header'}{hint}")
-        notes = [f"Left out {text}" for text in left_out[:_MOST_NAMES_SHOWN]]
-        if more := len(left_out[_MOST_NAMES_SHOWN:]):
+        notes = [f"Left out {text}" for text in left_out[:_MOST_SHOWN]]
+        if more := len(left_out[_MOST_SHOWN:]):
             notes.append(f"Left out {more:,} more files")
         notes += names.notes
         yield History(files, sites, skipped, names.unusable, notes, folder / "sorted", stored)
@@ -158,22 +159,11 @@ def read_history(data: Sequence[Data], settings: FileSettings) -> Iterator[Histo
 def looks_like_history(path: Path, settings: FileSettings) -> bool:
     """Whether the file has the columns that a replay needs."""
     try:
-        with scratch_reader(settings.encoding) as reader:
-            reader.each(
-                path,
-                roles_in_history(settings),
-                lambda table: choose_columns(reader.database, table, settings),
-            )
+        with scratch_reader(roles_in_history(settings), settings.encoding) as reader:
+            reader.each(path, lambda table: choose_columns(reader.database, table, settings))
     except UserError:
         return False
     return True
-
-
-def _count_skipped(database: Database, paths: list[Path]) -> list[Skipped]:
-    rows = """
-        SELECT file, line, coalesce(problem, name_problem, lesser_problem) AS problem
-        FROM samples LEFT JOIN names USING (file, site, turbine)"""
-    return count_skipped(database, rows, paths)
 
 
 def _sort(

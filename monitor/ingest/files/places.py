@@ -16,7 +16,7 @@ from monitor.ingest.files.settings import SIDE_KEYS, FileSettings
 from monitor.ingest.files.sources import Data, blaming
 from monitor.ingest.files.tables import Table, scratch_reader, with_flags_of
 from monitor.ingest.vocabulary.columns import USUAL, role_in, says
-from monitor.ingest.vocabulary.names import name_problem, normal_name
+from monitor.ingest.vocabulary.names import listed, name_problem, normal_name
 from monitor.ingest.vocabulary.numbers import NO_VALUE, DecimalMark, mark_shown, read_number
 
 MAX_ROWS = 200_000
@@ -37,7 +37,6 @@ _SEXAGESIMAL = re.compile(
     rf"([NSEW-]?) ?{_PART}(?:[°º ]++{_PART})?(?:['\u2032 ]++{_PART})?"
     r"[°º\"\u2032\u2033' ]*+([NSEW]?)"
 )
-_MOST_NAMES_SHOWN = 10
 # In place of a projection, for columns of latitude and longitude.
 _WGS84 = "latitude and longitude"
 
@@ -60,8 +59,8 @@ def read_layout(
         return roles | {name for name in names if name in given}
 
     encoding = own.layout_encoding or own.encoding
-    with scratch_reader(encoding, _WANTED) as reader, with_flags_of("layout"):
-        layouts, reading = reader.one(data, roles_of, lambda t: _read(reader.database, t, crs, own))
+    with scratch_reader(roles_of, encoding, _WANTED) as reader, with_flags_of("layout"):
+        layouts, reading = reader.one(data, lambda table: _read(reader.database, table, crs, own))
     tell(reading)
     return layouts
 
@@ -105,8 +104,7 @@ def _read(
                 grids[name] = next(filter(None, named), "")
         phrases += _to_true_axes(places, grids, is_in_metres)
     if others := [repr(n) for own in sites.values() for n, p in own.items() if not p.casts_wake]:
-        more = ", ..." * (len(others) > _MOST_NAMES_SHOWN)
-        phrases.append(f"no turbine, and so no wake: {', '.join(others[:_MOST_NAMES_SHOWN])}{more}")
+        phrases.append(f"no turbine, and so no wake: {listed(others, 10)}")
     heading = f"Read the layout {table.source.path} as {table.form}"
     return dict(sites), [heading, *(f"  {text}" for text in dict.fromkeys(phrases))]
 
@@ -172,28 +170,26 @@ def _choose(columns: list[Column], settings: FileSettings) -> dict[str, Column]:
 
 def _rows(database: Database, table: Table, columns: dict[str, Column]) -> dict[int, _Row]:
     cells = ", ".join(f"coalesce(tidy({column.sql}), '')" for column in columns.values())
-    found = database.sql(
-        f"SELECT line, problem, {cells} FROM ({table.rows_sql()}) LIMIT {MAX_ROWS + 1}"
-    ).fetchall()
+    sql = f"SELECT line, problem, {cells} FROM ({table.rows_sql()}) LIMIT {MAX_ROWS + 1}"
+    found = database.sql(sql).fetchall()
     if len(found) > MAX_ROWS:
         raise UserError(f"a layout may have {MAX_ROWS:,} rows")
-    for line, problem, *_ in filter(lambda row: row[1], found):
-        raise UserError(f"line {line}: {problem}")
-    return {
-        line: {
+    rows = {}
+    for line, problem, *texts in found:
+        if problem:
+            raise UserError(f"line {line}: {problem}")
+        rows[line] = {
             role: text
             for role, text in zip(columns, texts, strict=True)
             if text.casefold() not in NO_VALUE or role in ("site", "turbine")
         }
-        for line, _, *texts in found
-        if not says("total", texts[list(columns).index("turbine")])
-    }
+    return {line: row for line, row in rows.items() if not says("total", row["turbine"])}
 
 
 def _place(row: _Row, columns: dict[str, Column], mark: DecimalMark | None) -> Place:
     """With the position as it is written: in degrees, or on its grid."""
     numbers = {}
-    for role in row.keys() & {*_LARGEST, *_SIZES}:
+    for role in filter(row.get, (*_LARGEST, *_SIZES)):
         text, name = row[role], columns[role].name
         number = _degrees(text, name) if role in _DEGREES else _length(text, name, mark)
         if not (abs(number) <= _LARGEST[role] if role in _LARGEST else 0 <= number < 1000):

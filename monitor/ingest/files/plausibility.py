@@ -224,27 +224,24 @@ def find_turbine_column(
         choice.keys[role].sql for role in ("time", "date", "site", "tag") if role in choice.keys
     ]
     taken = [*choice.keys.values(), *choice.turbines[None].columns.values()]
-    free = [c for c in table.columns if c not in taken and not c.meaning][:30]
     sizes = {}
-    for column in free:
+    for column in [c for c in table.columns if c not in taken and _may_name_turbines(c)][:30]:
         [(total, apart, names)] = database.sql(f"""
             SELECT count(*), count(DISTINCT hash({", ".join(keys)}, {column.sql})),
                 count(DISTINCT hash({column.sql})) FROM ({table.rows_sql()})""").fetchall()
         # Row numbers and measurements tell rows apart too, but have far more values.
         if apart > 0.9 * total and names <= 2 * most:
             sizes[column] = names
-    # Rows for the mean, the least and the most are no turbines, and neither are a time's parts.
-    likely = [
-        column
-        for column, names in sizes.items()
-        if 3 * names <= rows
-        and not any(map(unlike_an_input, set(column.examples)))
-        and not role_in("clock", column.name)
-    ]
-    if len({sizes[column] for column in likely}) == 1 and not known:
-        return likely[0]
-    choices = " or ".join(flag("turbine", column.name) for column in [*(likely or sizes)][:3])
+    if len(counts := set(sizes.values())) == 1 and 3 * counts.pop() <= rows and not known:
+        return next(iter(sizes))
+    choices = " or ".join(flag("turbine", column.name) for column in [*sizes][:3])
     raise repeated_times(f"line {line}", choices or "--turbine-column", table.columns)
+
+
+def _may_name_turbines(column: Column) -> bool:
+    """Rows for the mean, the least and the most are no turbines, and neither are a time's parts."""
+    is_clock = role_in("clock", column.name) and column.mostly(str.isdigit)
+    return not (column.meaning or is_clock or any(map(unlike_an_input, set(column.examples))))
 
 
 def repeated_times(where: str, flags: str, columns: list[Column]) -> UserError:

@@ -41,16 +41,17 @@ def read_reference(
     """Of several heights, the nearest. UserError if the data holds no such series."""
     own = (settings or FileSettings()).for_reference()
     wanted = "a time, and a wind speed and direction or the components u and v"
-    with scratch_reader(own.encoding, wanted) as reader, with_flags_of("reference"):
+    opened = scratch_reader(roles_in_history(own), own.encoding, wanted)
+    with opened as reader, with_flags_of("reference"):
         database = reader.database
         database.execute("CREATE TABLE series (time_us BIGINT, speed DOUBLE, direction DOUBLE)")
-        read = reader.each(data, roles_in_history(own), lambda t: _add(database, t, height_m, own))
+        told, left_out = reader.each(data, lambda table: _add(database, table, height_m, own))
         rows = database.sql("""
             SELECT time_us, first(speed) AS speed, first(direction) AS direction,
                 min(speed) <> max(speed) AS differs
             FROM series GROUP BY time_us ORDER BY time_us""").fetchnumpy()
-    reading = [own_flags("reference", line) for lines in read.results for line in lines]
-    reading += [f"Left out {text}" for text in read.left_out]
+    reading = [own_flags("reference", line) for lines in told for line in lines]
+    reading += [f"Left out {text}" for text in left_out]
     if not len(rows["time_us"]):
         causes = "; ".join(line.strip() for line in reading if line.startswith("  skipped"))
         raise UserError(
@@ -72,8 +73,8 @@ def _add(database: Database, table: Table, height_m: float, settings: FileSettin
     if "direction" not in choice.roles:
         speed = "sqrt(speed_mps ** 2 + spare_speed_mps ** 2)"
         direction = "(degrees(atan2(speed_mps, spare_speed_mps)) + 180) % 360"
-        names = {"speed:": "eastward:", "spare speed:": "northward:"}
-        phrases = [re.sub("^(spare )?speed:", lambda m: names[m[0]], text) for text in phrases]
+        phrases = [re.sub("^spare speed:", "northward:", text) for text in phrases]
+        phrases = [re.sub("^speed:", "eastward:", text) for text in phrases]
     database.execute(f"""
         INSERT INTO series SELECT time_us, {speed} AS speed, {direction} AS direction FROM parsed
         WHERE problem IS NULL AND speed BETWEEN 0 AND {MAX_SPEED_MPS}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from msgspec import Struct, defstruct, field
 
 from monitor.engine.inputs import INPUTS
-from monitor.ingest.vocabulary.names import name_problem
+from monitor.ingest.vocabulary.names import check_names
 from monitor.ingest.vocabulary.numbers import MISSING_CODES, DecimalMark, check_scale
 from monitor.ingest.vocabulary.times import NS_PER_COUNT, DateOrder, parse_zone
 from monitor.ingest.vocabulary.units import AngleUnit, PowerUnit, SpeedUnit, TemperatureUnit
@@ -86,9 +86,7 @@ class FileSettings(_Columns, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if self.timezone is not None:
             parse_zone(self.timezone)
-        for key, name in (("site", self.site), ("turbine", self.turbine)):
-            if name is not None and (problem := name_problem(name)):
-                raise ValueError(f"{key} {problem}")
+        check_names(self.site, self.turbine)
         if bool(self.column("quality")) != bool(self.good_quality):
             raise ValueError("set both quality_column and good_quality, or neither")
         if self.time_format and "%" not in self.time_format and self.time_format not in COUNTS:

@@ -1,63 +1,42 @@
 """Columns whose times stand apart, in one file or several, as a table with a row for each tag."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
 from monitor.errors import UserError
 from monitor.ingest.files import times, zones
-from monitor.ingest.files.columns import Column, quoted
+from monitor.ingest.files.columns import Column
 from monitor.ingest.files.database import Database, literal
 from monitor.ingest.files.file_names import undated
 from monitor.ingest.files.keys import find_keys, times_of_columns
 from monitor.ingest.files.settings import FileSettings
+from monitor.ingest.files.stated import Stated
 from monitor.ingest.files.tables import Table
 from monitor.ingest.vocabulary.columns import WEAK, meaning, role_in
+from monitor.ingest.vocabulary.names import listed
 
 _COLUMNS = ("site", "turbine", "time", "tag", "value", "unit")
 # Each column that is read has buffers that cannot spill to disk.
 _TAGS_AT_ONCE = 300
+# A table, its keys, and each of its value columns with the column of its times.
+_Part = tuple[Table, dict[str, Column], dict[Column, Column]]
 
 
-@dataclass
-class Stack:
-    """Add tables one by one, and read the result before any other stack is made."""
-
-    database: Database
-    settings: FileSettings
-    _table: Table | None = None
-
-    def add(self, table: Table, keys: dict[str, Column], own_times: dict[Column, Column]) -> None:
-        """`own_times` has each value column, with its times if those are not the keys'."""
-        if not self._table:
-            types = ", ".join(f"its_{role} VARCHAR" for role in ("problem", *_COLUMNS))
-            self.database.execute(f"CREATE OR REPLACE TABLE stacked (line BIGINT, {types})")
-            known = {role: Column(role, f"its_{role}") for role in ("tag", "value", "unit")}
-            known["time"] = replace(keys["time"], sql="its_time")
-            rows = "SELECT *, its_problem AS problem FROM stacked"
-            self._table = replace(table, keys=known, rows_sql=lambda: rows)
-        first, known = self._table, self._table.keys or {}
-        known |= {r: replace(keys[r], sql=f"its_{r}") for r in ("site", "turbine") if r in keys}
-        stated, ours = table.stated, first.stated
-        if not self.settings.timezone:
-            stated.zone = zones.stated_zone(self.database, table, [keys["time"]])
-        ends = zones.marks_ends(table, [keys["time"]]), zones.marks_ends(first, [known["time"]])
-        units = stated.units | ours.units, ours.units | stated.units
-        zone = self.settings.timezone or stated.zone, self.settings.timezone or ours.zone
-        if any(own != other for own, other in (ends, units, zone)):
-            raise UserError(
-                f"{table.source.path} and {first.source.path} say different things of their "
-                "times or units, so they are not joined; export them alike"
-            )
-        ours.units, ours.zone_column = units[0], None
-        ours.lines, ours.legends = [*ours.lines, *stated.lines], stated.legends | ours.legends
+def _stacked(database: Database, parts: list[_Part], settings: FileSettings) -> Table:
+    """It can be read until the next such table is made."""
+    types = ", ".join(f"its_{role} VARCHAR" for role in ("problem", *_COLUMNS))
+    database.execute(f"CREATE OR REPLACE TABLE stacked (line BIGINT, {types})")
+    known = {role: Column(role, f"its_{role}") for role in ("tag", "value", "unit")}
+    for table, keys, own_times in parts:
+        for role in keys.keys() & {"time", "site", "turbine"} - known.keys():
+            known[role] = replace(keys[role], sql=f"its_{role}")
         names = [keys[role].sql if role in keys else "''" for role in ("site", "turbine")]
         tags = [
             (
-                times.text_sql(keys | {"time": time}, self.settings),
+                times.text_sql(keys | {"time": time}, settings),
                 keys["tag"].sql if "tag" in keys else literal(f"{c.name} {c.description}".strip()),
                 c.sql,
                 keys["unit"].sql if "unit" in keys else literal(c.unit),
@@ -67,14 +46,33 @@ class Stack:
         for start in range(0, len(tags), _TAGS_AT_ONCE):
             lists = zip(*tags[start : start + _TAGS_AT_ONCE], strict=True)
             time, tag, value, unit = (f"unnest([{', '.join(each)}])" for each in lists)
-            self.database.execute(f"""
+            database.execute(f"""
                 INSERT INTO stacked FROM (
                     SELECT line, problem, {", ".join(names)}, {time}, {tag}, {value} AS cell, {unit}
                     FROM ({table.rows_sql()})) WHERE tidy(cell) IS NOT NULL""")
+        if not settings.timezone:
+            table.stated.zone = zones.stated_zone(database, table, [keys["time"]])
+    rows = "SELECT *, its_problem AS problem FROM stacked"
+    return replace(
+        parts[0][0], stated=_in_common(parts, settings), keys=known, rows_sql=lambda: rows
+    )
 
-    def table(self, path: Path, form: str) -> Table:
-        assert self._table
-        return replace(self._table, source=replace(self._table.source, path=path), form=form)
+
+def _in_common(parts: list[_Part], settings: FileSettings) -> Stated:
+    """All that the tables state. UserError if they contradict each other."""
+    first = parts[0][0]
+    common, clocks = replace(first.stated, zone_column=None, lines=[]), set()
+    for table, keys, _ in parts:
+        own = table.stated
+        clocks.add((settings.timezone or own.zone, zones.marks_ends(table, [keys["time"]])))
+        if len(clocks) > 1 or own.units | common.units != common.units | own.units:
+            raise UserError(
+                f"{table.source.path} and {first.source.path} say different things of their "
+                "times or units, so they are not joined; export them alike"
+            )
+        common.units, common.legends = own.units | common.units, own.legends | common.legends
+        common.lines += own.lines
+    return common
 
 
 def with_own_times(database: Database, table: Table, settings: FileSettings) -> Table:
@@ -85,9 +83,8 @@ def with_own_times(database: Database, table: Table, settings: FileSettings) -> 
     others = [*(c for c in table.columns if (c.number or 0) < (first.number or 0)), *owners]
     first = replace(first, name="time") if first.name in {c.name for c in owners} else first
     keys = find_keys([*others, first], structs.replace(settings, time_column=first.name or None))
-    stack = Stack(database, settings)
-    stack.add(table, keys, owners)
-    return stack.table(table.source.path, f"{table.form}, with a column of times for each tag")
+    stacked = _stacked(database, [(table, keys, owners)], settings)
+    return replace(stacked, form=f"{table.form}, with a column of times for each tag")
 
 
 def signals_in(table: Table, settings: FileSettings) -> tuple[dict[str, Column], list[Column]]:
@@ -108,18 +105,19 @@ def signals_in(table: Table, settings: FileSettings) -> tuple[dict[str, Column],
     return keys, columns
 
 
-def joined(database: Database, tables: Sequence[Table], settings: FileSettings) -> Table:
+def joined(database: Database, tables: list[Table], settings: FileSettings) -> Table:
     """Files that each hold some of the signals."""
-    stack, paths = Stack(database, settings), [table.source.path for table in tables]
+    parts, paths = [], [table.source.path for table in tables]
     for table in tables:
         keys, columns = signals_in(table, settings)
         if not ({"turbine", "tag"} & keys.keys() or any(column.label for column in columns)):
             name = settings.turbine or table.stated.turbine or _turbine_of(table.source.path)
             keys["turbine"] = Column("the files' names", literal(name))
-        stack.add(table, keys, dict.fromkeys(columns, keys["time"]))
+        parts.append((table, keys, dict.fromkeys(columns, keys["time"])))
     folder = Path(os.path.commonpath([path.absolute() for path in paths]))
-    shown = quoted([Column(path.name, "") for path in paths], most=6)
-    return stack.table(folder, f"files joined by time and turbine: {shown}")
+    form = f"files joined by time and turbine: {listed([repr(path.name) for path in paths], 6)}"
+    source = replace(tables[0].source, path=folder)
+    return replace(_stacked(database, parts, settings), source=source, form=form)
 
 
 def _turbine_of(path: Path) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 from urllib.parse import unquote
 
 from monitor.errors import UserError
@@ -48,16 +48,17 @@ class Reader:
 
     database: Database
     folder: Path
-    encoding: str | None = None
+    roles_of: RolesOf
+    encoding: str | None
     # The columns that are looked for, to tell someone whose file is of another format.
     wanted: str = "a time, a wind speed and a direction"
 
-    def open(self, source: Source, roles_of: RolesOf) -> Table:
+    def open(self, source: Source) -> Table:
         with source.file.open("rb") as stream:
             is_parquet = stream.read(4) == b"PAR1"
         if is_parquet:
             return self._open_parquet(source)
-        text = open_text(source.file, roles_of, self.encoding)
+        text = open_text(source.file, self.roles_of, self.encoding)
         header = text.header
         stated = find_stated(header.preamble, text.footer, header.columns)
         form = f"text separated by {header.separator.name}" if len(header.columns) > 1 else "text"
@@ -91,22 +92,20 @@ class Reader:
         stated = find_stated([], [], columns)
         return Table(source, source.form or "Parquet", _with_pairs(columns), stated, lambda: sql)
 
-    def each(
-        self, data: Data, roles_of: RolesOf, read: Callable[[Table], Result]
-    ) -> "Read[Result]":
-        """Apply `read` to each table in the data. Members that hold no such data are left out."""
+    def each(self, data: Data, read: Callable[[Table], Result]) -> tuple[list[Result], list[str]]:
+        """Apply `read` to each table. Also returns which members hold no such data, and why."""
         results, refusals = [], []
         for source in unpack(data, self.folder):
             try:
                 with blaming(source.path), self._naming_formats(source):
-                    results.append(read(self.open(source, roles_of)))
+                    results.append(read(self.open(source)))
             except NoDataError as error:
                 if not source.is_member:
                     raise
                 refusals.append((source.file.stat().st_size, str(error)))
         if not results:
             raise NoDataError(max(refusals)[1] if refusals else f"{name_of(data)}: it is empty")
-        return Read(results, [first_clause(text) for _, text in refusals])
+        return results, [first_clause(text) for _, text in refusals]
 
     @contextmanager
     def _naming_formats(self, source: Source) -> Iterator[None]:
@@ -123,24 +122,19 @@ class Reader:
                 ) from None
             raise
 
-    def one(self, data: Data, roles_of: RolesOf, read: Callable[[Table], Result]) -> Result:
-        first, *others = self.each(data, roles_of, read).results
+    def one(self, data: Data, read: Callable[[Table], Result]) -> Result:
+        [first, *others], _ = self.each(data, read)
         if others:
             raise UserError(f"{name_of(data)}: it holds {len(others) + 1} such tables; give one")
         return first
 
 
-@dataclass(frozen=True)
-class Read(Generic[Result]):
-    results: list[Result]
-    # Each file that was left out, and why.
-    left_out: list[str]
-
-
 @contextmanager
-def scratch_reader(encoding: str | None = None, wanted: str = Reader.wanted) -> Iterator[Reader]:
+def scratch_reader(
+    roles_of: RolesOf, encoding: str | None, wanted: str = Reader.wanted
+) -> Iterator[Reader]:
     with scratch_folder() as folder, scratch_database(folder) as database:
-        yield Reader(database, folder, encoding, wanted)
+        yield Reader(database, folder, roles_of, encoding, wanted)
 
 
 def first_clause(refusal: str) -> str:

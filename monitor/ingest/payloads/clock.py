@@ -24,13 +24,6 @@ class LastLocalTime(Entry):
     checksum: int = 0
 
 
-def _written(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text.upper().rstrip())
-    except ValueError:
-        return read_time(text)
-
-
 class Clock:
     def __init__(self, source: SourceSettings, state_name: str) -> None:
         self.last_local = StateTable(state_name, LastLocalTime)
@@ -44,7 +37,7 @@ class Clock:
         """A time in microseconds. The other arguments tell apart the two passes of an hour."""
         try:
             if self._is_auto and type(raw) is str and not _is_number(raw):
-                moment = _written(raw)
+                moment = read_time(raw)
             elif self._pattern and type(raw) in (str, int):
                 moment = datetime.strptime(str(raw).strip(), self._pattern)  # noqa: DTZ007
             else:

@@ -104,6 +104,12 @@ class Unusable(Exception):
         self.rejection = Rejection(reason, detail)
 
 
+def check_count(count: int, what: str) -> None:
+    if count > MAX_ITEMS:
+        detail = f"a message may hold {MAX_ITEMS} {what}; send smaller batches"
+        raise Unusable(Reason.TOO_LARGE, detail)
+
+
 _brief = reprlib.Repr()
 _brief.maxstring = 80
 _brief.maxlevel = 1

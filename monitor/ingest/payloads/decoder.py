@@ -169,13 +169,7 @@ def _read_by_all(
             reader.read(address, payload, received_us, retained, out)
         except Unusable as unusable:
             out.rejected.append(unusable.rejection)
-    best = min(
-        results,
-        key=lambda out: (
-            out.ignored is not None,
-            _misfits(out),
-        ),
-    )
+    best = min(results, key=lambda out: (out.ignored is not None, _misfits(out)))
     for out in results:
         if out is not best:
             fits = not _misfits(out)

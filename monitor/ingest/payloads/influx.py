@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from monitor.ingest.payloads.decoded import MAX_ITEMS, Decoded, Reason, Rejection, Unusable, quote
+from monitor.ingest.payloads.decoded import Decoded, Reason, Rejection, check_count, quote
 from monitor.ingest.payloads.json_payload import as_text
 
 # The quantifiers are possessive, so the time to match is linear whatever the text.
@@ -27,10 +27,7 @@ def parse(payload: bytes, out: Decoded) -> list[dict[str, Any]]:
     >>> parse(b"wind,unit=WTG\\\\ 1 dir=231i,ok=t 1767225600", Decoded())[0]["tags"]
     {'unit': 'WTG 1'}
     """
-    if payload.count(b"\n") > MAX_ITEMS:
-        raise Unusable(
-            Reason.TOO_LARGE, f"a message may hold {MAX_ITEMS} lines; send smaller batches"
-        )
+    check_count(payload.count(b"\n"), "lines")
     items = []
     for line in map(str.strip, as_text(payload).split("\n")):
         if not line or line.startswith("#"):

@@ -10,10 +10,10 @@ import msgspec
 
 from monitor.ingest.payloads.decoded import (
     MAX_ADDRESS_LENGTH,
-    MAX_ITEMS,
     MAX_NESTING,
     Reason,
     Unusable,
+    check_count,
     quote,
 )
 
@@ -90,10 +90,7 @@ def items_of(document: Any, path: str | None, has_rows: bool) -> list[Any]:
                 continue
             items = items if has_rows else _flat(items)
             batch += [Enclosed(item, envelope) if type(item) is dict else item for item in items]
-    if len(batch) > MAX_ITEMS:
-        raise Unusable(
-            Reason.TOO_LARGE, f"a message may hold {MAX_ITEMS} items; send smaller batches"
-        )
+    check_count(len(batch), "items")
     return batch
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from monitor.ingest.payloads import json_payload
-from monitor.ingest.payloads.decoded import MAX_ADDRESS_LENGTH, MAX_ITEMS, Decoded, Reason, Unusable
+from monitor.ingest.payloads.decoded import MAX_ADDRESS_LENGTH, MAX_ITEMS, Decoded, check_count
 from monitor.ingest.payloads.json_payload import Enclosed, lookup
 
 # The paths that each item has, beside those of its message's headers.
@@ -27,8 +27,7 @@ _NO_TIME = ("0001-01-01", "1601-01-01", "9999-12-31")
 
 def parse(payload: bytes, out: Decoded) -> list[Enclosed]:
     items = list(islice(_items(json_payload.parse(payload), {}), MAX_ITEMS + 1))
-    if len(items) > MAX_ITEMS:
-        raise Unusable(Reason.TOO_LARGE, f"a message may hold {MAX_ITEMS} fields")
+    check_count(len(items), "fields")
     if not items:
         out.ignored = "it has no `Payload` with fields, as with metadata or a keep-alive"
     return items

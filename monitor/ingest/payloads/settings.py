@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, Struct, defstruct, field
 
 from monitor.ingest.payloads import patterns
-from monitor.ingest.vocabulary.names import DEFAULT_SITE, name_problem
+from monitor.ingest.vocabulary.names import DEFAULT_SITE, check_names
 from monitor.ingest.vocabulary.numbers import MISSING_CODES, QUANTITIES, check_scale
 from monitor.ingest.vocabulary.times import NS_PER_COUNT, parse_zone
 from monitor.ingest.vocabulary.units import AngleUnit, PowerUnit, SpeedUnit, TemperatureUnit
@@ -105,9 +105,7 @@ class SourceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         check_scale(self.scale)
         if self.fields.speed == NONE:
             raise ValueError("every sample needs a speed, so fields.speed cannot be none")
-        for key, name in (("site", self.site), ("turbine", self.turbine)):
-            if name is not None and (problem := name_problem(name)):
-                raise ValueError(f"{key} {problem}")
+        check_names(self.site, self.turbine)
         captured = patterns.captures(self.topic)
         if self.is_sparkplug:
             self._check_sparkplug()

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
 from typing import Any, TypeAlias
 
 from msgspec.structs import replace
@@ -29,6 +28,7 @@ from monitor.ingest.payloads.json_payload import (
 )
 from monitor.ingest.payloads.reader import Address, Reader
 from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.vocabulary.names import listed
 
 # A turbine's key and a quantity.
 Place: TypeAlias = tuple[str, str]
@@ -152,24 +152,21 @@ class TagReader(Reader):
             value = None if quantity in self.join.needed else math.nan
             if value is None:
                 out.rejected.append(unusable.rejection)
-        timed = time_us is not None
-        return Reading(
-            quantity, received_us if time_us is None else time_us, value, received_us, timed
-        )
+        if time_us is None:
+            return Reading(quantity, received_us, value, received_us, timed=False)
+        return Reading(quantity, time_us, value, received_us)
 
     def _add_all(self, readings: list[tuple[str, Reading]], out: Decoded) -> None:
-        readings.sort(key=lambda pair: pair[1].time_us)
-        for key, reading in readings:
+        for key, reading in sorted(readings, key=lambda pair: pair[1].time_us):
             try:
                 self.join.add(key, reading, out)
             except Unusable as unusable:
                 out.rejected.append(unusable.rejection)
 
     def _none_mapped(self, names: list[str]) -> str:
-        shown = ", ".join(map(quote, islice(dict.fromkeys(names), _TAGS_SHOWN)))
+        shown = listed([quote(name) for name in dict.fromkeys(names)], _TAGS_SHOWN)
         wanted = ", ".join(repr(self._tags.pattern.replace("{tag}", t)) for t in self._quantities)
-        more = ", ..." if len(names) > _TAGS_SHOWN else ""
-        return f"the source's `tags` ask for {wanted}, not for {shown}{more}"
+        return f"the source's `tags` ask for {wanted}, not for {shown}"
 
 
 def _value_or_json(payload: bytes) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from monitor.engine.limits import MAX_NAME_LENGTH, WHOLE_SITE
 
@@ -45,6 +46,21 @@ def _belongs_in_words(character: str) -> bool:
     # No-break spaces, and the joiners of Persian and Indic scripts, are not "printable".
     is_space = unicodedata.category(character) == "Zs"
     return character.isprintable() or is_space or character in "\u200c\u200d"
+
+
+def check_names(site: str | None, turbine: str | None) -> None:
+    """ValueError for a setting that is no valid name."""
+    for key, name in (("site", site), ("turbine", turbine)):
+        if name is not None and (problem := name_problem(name)):
+            raise ValueError(f"{key} {problem}")
+
+
+def listed(names: Sequence[str], most: int, gap: str = ", ") -> str:
+    """
+    >>> listed(["a", "b", "c", "d"], 2)
+    'a, b and 2 more'
+    """
+    return gap.join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def to_topic_level(name: str) -> str:

@@ -123,7 +123,10 @@ def read_time(text: str) -> datetime:
     >>> str(read_time("23.01.2016 1:10 PM CET"))
     '2016-01-23 13:10:00+01:00'
     """
-    text = text.strip()[:LONGEST_TIME]
+    try:
+        return datetime.fromisoformat(text.upper().rstrip())
+    except ValueError:
+        text = text.strip()[:LONGEST_TIME]
     for pattern, plain in RESPELLINGS.items():
         text = re.sub(pattern, plain, text)
     written, clock, *_, rest = re.split(f"({CLOCK})", text, maxsplit=1)

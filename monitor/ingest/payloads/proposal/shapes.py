@@ -12,6 +12,7 @@ from monitor.ingest.payloads.json_payload import Enclosed, items_of
 from monitor.ingest.payloads.reader import USUAL_TIMES
 from monitor.ingest.vocabulary.angles import ANGLES
 from monitor.ingest.vocabulary.columns import USUAL, WEAK, Meaning, meaning, role_in, says
+from monitor.ingest.vocabulary.names import listed
 from monitor.ingest.vocabulary.numbers import QUANTITIES
 from monitor.ingest.vocabulary.units import UNIT_SETTINGS, own_unit, unit_written_as
 
@@ -223,7 +224,9 @@ def _speaks_of_wind(names: Iterable[str]) -> bool:
 def _value_path(paths: list[str], tag_path: str) -> str:
     for path in paths:
         name = path.rpartition(".")[2]
-        if path != tag_path and (name in ("v", "payload") or role_in("tagged", name) == ("value", USUAL)):
+        if path != tag_path and (
+            name in ("v", "payload") or role_in("tagged", name) == ("value", USUAL)
+        ):
             return path
     raise CannotGuessError(f"which of {_listed(paths)} is a tag's `value`")
 
@@ -261,5 +264,4 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 
 def _listed(names: list[str]) -> str:
-    more = ", ..." if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(map(quote, names[:_NAMES_SHOWN])) + more or "unnamed values"
+    return listed([quote(name) for name in names], _NAMES_SHOWN) or "unnamed values"

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from monitor.ingest.payloads import patterns
 from monitor.ingest.payloads.decoded import Decoded, Reason, Unusable, quote
 from monitor.ingest.payloads.joins.base import Reading
-from monitor.ingest.payloads.joins.on_change import OnChangeJoin
 from monitor.ingest.payloads.reader import Address
 from monitor.ingest.payloads.settings import SourceSettings
 from monitor.ingest.payloads.sparkplug import wire
@@ -66,14 +65,6 @@ class MetricReader(TagReader):
                         yield name, fit(place[1], self.join.last_value(*place), value)
             except Unusable:
                 continue  # counted when the report is read
-
-    def forget(self, key: str, origin: str, now_us: int, out: Decoded) -> None:
-        if isinstance(self.join, OnChangeJoin):
-            self.join.forget(key, origin, now_us, out)
-
-    def doubt(self, key: str, now_us: int, out: Decoded) -> None:
-        if isinstance(self.join, OnChangeJoin):
-            self.join.doubt(key, now_us, out)
 
     def _from_metric(
         self, place: tuple[str, str], name: str, metric: Any, report: Report, out: Decoded

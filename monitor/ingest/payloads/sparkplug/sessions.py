@@ -10,6 +10,7 @@ from msgspec import field
 
 from monitor.engine.times import DAY_US, MINUTE_US
 from monitor.ingest.payloads.decoded import Decoded, Reason, Rejection, Unusable, quote
+from monitor.ingest.payloads.joins.on_change import OnChangeJoin
 from monitor.ingest.payloads.reader import Address
 from monitor.ingest.payloads.settings import SPARKPLUG_NAMESPACE
 from monitor.ingest.payloads.sparkplug import wire
@@ -52,6 +53,8 @@ class Device(Entry):
 class Sessions:
     def __init__(self, readers: Sequence[MetricReader]) -> None:
         self._readers = readers
+        # Only these hold values, which a gap puts in doubt and a death ends.
+        self._joins = [r.join for r in readers if isinstance(r.join, OnChangeJoin)]
         self._nodes = StateTable("sparkplug-node", Node)
         self._devices = StateTable("sparkplug-device", Device)
         self.tables: list[StateTable[Any]] = [self._nodes, self._devices]
@@ -127,16 +130,16 @@ class Sessions:
 
     def _doubt(self, device: Device, now_us: int, out: Decoded) -> None:
         for key in sorted(device.turbine_keys):
-            for reader in self._readers:
-                reader.doubt(key, now_us, out)
+            for join in self._joins:
+                join.doubt(key, now_us, out)
 
     def _end(self, node: Node, origin: str, now_us: int, out: Decoded) -> None:
         # The aliases go too: the next life may number its metrics differently.
         node.devices.discard(origin)
         if device := self._devices.entries.get(origin):
             for key in sorted(device.turbine_keys):
-                for reader in self._readers:
-                    reader.forget(key, origin, now_us, out)
+                for join in self._joins:
+                    join.forget(key, origin, now_us, out)
             self._devices.remove(origin)
 
     def _learn(self, node: Node, birth: Any, origin: str, now_us: int) -> None:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -14,6 +15,7 @@ from monitor.ingest.payloads.decoded import (
     MAX_PAYLOAD_BYTES,
     Reason,
     Unusable,
+    check_count,
 )
 
 # Name, number and type of each field. Protobuf skips the fields that are left out. Text is
@@ -116,11 +118,8 @@ def flatten(message: Any, names: dict[int, str]) -> list[tuple[str | None, Any]]
 
     A template's members are named as if in a folder, and take its time if they have none.
     """
-    metrics = []
-    for named in _walk(message.metrics, names, "", 0):
-        metrics.append(named)
-        if len(metrics) > MAX_ITEMS:
-            raise Unusable(Reason.TOO_LARGE, f"a message may hold {MAX_ITEMS} metrics")
+    metrics = list(islice(_walk(message.metrics, names, "", 0), MAX_ITEMS + 1))
+    check_count(len(metrics), "metrics")
     return metrics
 
 
