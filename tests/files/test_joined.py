@@ -67,10 +67,12 @@ def one_each(name, speed="ws", direction="wd"):
         {"all.zip": zipped({"1.csv": SPEEDS, "2.csv": DIRECTIONS, "notes.txt": "Hello"})},
         {
             "Wind speed.csv": table("time,A,B", "10,20", "5,15"),
+            "Gearbox speed.csv": table("time,A,B", "1,2", "3,4"),
             "Wind direction.csv": table("time,B,A", "92,90", "93,91"),
         },
         one_each("{turbine}_{signal}_2016.csv"),
         one_each("{turbine}/{signal}.csv"),
+        one_each("{turbine}/{signal}.csv", "Messung", "Messung"),
         one_each("{signal}/{turbine}.csv"),
         one_each("{turbine}.{signal}.csv", "Value", "Value"),
         {
@@ -82,7 +84,7 @@ def one_each(name, speed="ws", direction="wd"):
             for at, name in ((1, "ws"), (2, "wd"))
         },
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_files_are_joined_by_time_and_turbine(read, files):
     result = read(files)
@@ -102,10 +104,23 @@ def test_what_any_of_the_files_states_is_kept(read):
     assert (result.times, values(result)) == (["2016-01-23T11:10:00Z"], [("A", 7, 190)])
 
 
-def test_no_one_of_several_clocks_is_advised(read):
-    with pytest.raises(UserError, match="2 columns are named 'Time'") as refusal:
-        read("Date,Time,ws,Date,Time,wd\n2016-01-23,12:10,7,2016-01-23,12:20,90\n")
+@pytest.mark.parametrize("header", ["Date,Time,ws,Date,Time,wd", "Date1,Time1,ws,Date2,Time2,wd"])
+def test_no_one_of_several_clocks_is_advised(read, header):
+    with pytest.raises(UserError, match="its values have different times") as refusal:
+        read(f"{header}\n2016-01-23,12:10,7,2016-01-23,12:20,90\n")
     assert "--time-column" not in str(refusal.value)
+
+
+def test_joined_files_with_a_missed_turbine_column_stop_until_it_is_named(read):
+    rows = [(f"2016-01-23 1{n // 2}:00,{'AB'[n % 2]}", n) for n in range(12)]
+    text = "time,Maschine,value\n" + "".join(f"{keys},{n + 9}\n" for keys, n in rows)
+    with pytest.raises(UserError, match=r"more than once.*--turbine-column.*'Maschine'"):
+        read({"ws.csv": text, "wd.csv": text})
+    assert values(read({"ws.csv": text, "wd.csv": text}, turbine_column="Maschine"))[1] == (
+        "B",
+        10,
+        10,
+    )
 
 
 def test_what_is_missing_is_named_and_no_flag_that_would_fail(read):

@@ -15,8 +15,8 @@ from monitor.ingest.vocabulary.names import listed
 
 _MOST_NAMES_SHOWN = 30
 _MOST_OPTIONS = 3
-# Where the largest of a column's first values lies.
-_LARGEST_VALUES = {"speed": (2, 45), "direction": (45, 360)}
+# Where the largest of a column's first values lies. Up to 100, it may be a percentage.
+_LARGEST_VALUES = {"speed": (2, 45), "direction": (100, 360)}
 
 
 class NoDataError(UserError):
@@ -137,15 +137,9 @@ def only(found: list[Column], role: str, columns: list[Column], or_else: str = "
     if not others:
         return first
     if all(other.name == first.name for other in others):
-        doubt = f"{len(found)} columns are named {first.name!r}"
-        if role in ("time", "date") and any(other.examples != first.examples for other in others):
-            # They belong to different columns, so no one of them will do.
-            raise UserError(
-                f"{doubt}, and they differ; keep one, or give each value a single column of date "
-                "and time to its left"
-            )
         raise ColumnError(
-            f"{doubt}; give each a name of its own, such as 'T01_{role}'",
+            f"{len(found)} columns are named {first.name!r}; give each a name of its own, such as "
+            f"'T01_{role}'",
             ", or choose one by its number, as in ",
             [(role, str(column.number)) for column in found],
         )

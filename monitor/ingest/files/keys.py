@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from monitor.ingest.files.columns import Column, best, flagged, only, with_role
+from monitor.errors import UserError
+from monitor.ingest.files.columns import Column, best, flagged, only, quoted, with_role
 from monitor.ingest.files.respelling import clock_from_digits, respelled
 from monitor.ingest.files.settings import KEY_ROLES, VALUE_ROLES, FileSettings
 from monitor.ingest.vocabulary.angles import ANGLES
@@ -46,6 +47,7 @@ def find_keys(columns: list[Column], settings: FileSettings) -> dict[str, Column
         free = list(map(respelled, free))
         given["time"] = list(map(respelled, given.get("time", [])))
     time, date = _time_columns(free, given)
+    _refuse_own_times(time, columns)
     keys = {"time": only(time, "time", columns)}
     holds_dates = any(word in keys["time"].name.casefold() for word in ("date", "datum"))
     if "date" in given or not holds_dates:
@@ -72,6 +74,18 @@ def times_of_columns(columns: list[Column], settings: FileSettings) -> dict[Colu
     wanted = set(map(settings.column, VALUE_ROLES))
     inputs = [column for column in owners if column.meaning or column.name in wanted]
     return owners if len({owners[column] for column in inputs}) > 1 else {}
+
+
+def _refuse_own_times(times: list[Column], columns: list[Column]) -> None:
+    """Times that differ, and that each have inputs beside them, are those inputs' own."""
+    numbers = [column.number for column in times if column.number] or [0]
+    inputs = [column.number or 0 for column in columns if column.meaning]
+    between = [number for number in inputs if min(numbers) < number < max(numbers)]
+    if len({column.examples for column in times}) > 1 and 0 < len(between) < len(inputs):
+        raise UserError(
+            f"its values have different times, in {quoted(times, most=3)}; that is read only where "
+            "each value has one column of date and time to its left"
+        )
 
 
 def _is_named_count(column: Column) -> bool:

@@ -210,7 +210,8 @@ def find_turbine_column(
     """Where most times repeat with other values: the column that tells their rows apart."""
     known = choice.keys.get("turbine")
     is_guess = known and role_in("keys", known.name) != ("turbine", USUAL)
-    if choice.is_wide or settings.turbine or settings.column("turbine") or (known and not is_guess):
+    is_settled = settings.turbine or settings.column("turbine") or (known and not is_guess)
+    if is_settled or choice.is_wide or table.keys:
         return None
     angle = _FIELDS[choice.turbines[None].parts[0]]
     [(rows, repeated, most, line)] = database.sql(f"""

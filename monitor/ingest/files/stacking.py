@@ -8,14 +8,14 @@ from msgspec import structs
 
 from monitor.errors import UserError
 from monitor.ingest.files import times, zones
-from monitor.ingest.files.columns import Column
+from monitor.ingest.files.columns import Column, with_role
 from monitor.ingest.files.database import Database, literal
 from monitor.ingest.files.file_names import undated
 from monitor.ingest.files.keys import find_keys, times_of_columns
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.stated import Stated
 from monitor.ingest.files.tables import Table
-from monitor.ingest.vocabulary.columns import WEAK, meaning, role_in
+from monitor.ingest.vocabulary.columns import USUAL, WEAK, meaning
 from monitor.ingest.vocabulary.names import listed
 
 _COLUMNS = ("site", "turbine", "time", "tag", "value", "unit")
@@ -88,21 +88,21 @@ def with_own_times(database: Database, table: Table, settings: FileSettings) -> 
 
 
 def signals_in(table: Table, settings: FileSettings) -> tuple[dict[str, Column], list[Column]]:
-    """A file's keys and its other columns. A bare `value` or `T01` goes by the file's name."""
+    """A file's keys and its other columns. A bare `value` or `T01` takes the file's signal."""
     keys = find_keys(table.columns, settings)
     if "tag" in keys:
         return keys, [keys["value"]]
     taken = {key.number for key in keys.values()}
     stem = undated(table.source.path)
-    columns = [
-        replace(c, name=stem) if (role_in("tagged", c.name) or [""])[0] == "value" else c
-        for c in table.columns
-        if c.number not in taken
-    ]
-    if (said := meaning(stem)) and not any(c.meaning and c.meaning.rank < WEAK for c in columns):
-        signal = stem.replace(said.label, "")
-        columns = [replace(c, name=f"{c.name} {signal}") for c in columns if c.name]
-    return keys, columns
+    columns = [column for column in table.columns if column.number not in taken]
+    said = meaning(stem)
+    if not said or any(column.meaning and column.meaning.rank < WEAK for column in columns):
+        return keys, columns
+    if values := with_role(columns, "tagged", "value") or columns * (len(columns) == 1):
+        return keys, [replace(values[0], name=stem)]
+    # The rest of the name is an ornament in `Hill wind speed`, but not in `Gearbox speed`.
+    signal = stem.replace(said.label, "") if said.rank == USUAL else stem
+    return keys, [replace(c, name=f"{c.name} {signal}") for c in columns if c.name]
 
 
 def joined(database: Database, tables: list[Table], settings: FileSettings) -> Table:

@@ -20,7 +20,7 @@ def tags_as_columns(database: Database, rows: str, keys: dict[str, Column]) -> l
     unit = f"mode(tidy({keys['unit'].sql}))" if "unit" in keys else "NULL"
     found = database.sql(f"""
         SELECT tidy({keys["tag"].sql}) AS name, {unit} FROM ({rows}) WHERE name IS NOT NULL
-        GROUP BY name ORDER BY min(line) LIMIT {MAX_TAGS + 1}""").fetchall()
+        GROUP BY name ORDER BY min(line), name LIMIT {MAX_TAGS + 1}""").fetchall()
     if len(found) > MAX_TAGS:
         raise UserError(f"more than {MAX_TAGS:,} tags; check --tag-column")
     return [Column(name, "", unit=unit or "") for name, unit in found]
