@@ -163,7 +163,8 @@ def _role_by_values(role: str, column: Column) -> str | None:
     # does so only if it is coarse.
     same = max(sum(map(eq, numbers, numbers[lag:])) for lag in range(1, len(numbers)))
     holds = 4 * same > len(numbers) and any(number % 2.5 for number in numbers)
-    own = "nacelle" if role == "direction" and holds else said.role if said else role
+    is_nacelle = role == "direction" and (holds or (said and said.role == "nacelle"))
+    own = "nacelle" if is_nacelle else role
     return own if low < max(numbers) <= high else None
 
 
@@ -179,7 +180,7 @@ def quoted(columns: list[Column], gap: str = ", ", most: int = _MOST_NAMES_SHOWN
 def listing(columns: list[Column]) -> str:
     if all(column.name == str(column.number) for column in columns):
         return f"It has no header, so its columns are named 1 to {len(columns)}"
-    if len(columns) == 1:
+    if len(columns) == 1 and columns[0].number in (1, None):
         return (
             f"Its only column is {quoted(columns)}; columns must be separated by commas, "
             "semicolons, tabs, bars or spaces"

@@ -22,6 +22,7 @@ from monitor.ingest.files.stated import Stated
 from monitor.ingest.files.tables import Table
 from monitor.ingest.files.values import find_measure
 from monitor.ingest.vocabulary.columns import WORDS
+from monitor.ingest.vocabulary.numbers import QUANTITIES
 from monitor.ingest.vocabulary.times import CLOCK, END_US, DateOrder, parse_zone
 
 
@@ -88,7 +89,7 @@ def find_measures(choice: Choice, table: Table, settings: FileSettings) -> tuple
     turbines, notes = {}, dict.fromkeys(choice.notes)
     for name, own in choice.turbines.items():
         columns = dict(own.columns)
-        for role in own.columns.keys() - {"quality"}:
+        for role in filter(QUANTITIES.get, own.columns):
             try:
                 measure = find_measure(role, columns[role], table.stated, settings)
             except UserError:

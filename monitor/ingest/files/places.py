@@ -158,8 +158,8 @@ def _choose(columns: list[Column], settings: FileSettings) -> dict[str, Column]:
     position = next((pair for pair in pairs if filled.issuperset(pair)), ())
     if "turbine" not in found or not (position or "true_north" in found):
         raise NoDataError(
-            f"a layout needs {_WANTED}; name them with flags such as --turbine-column and "
-            f"--x-column. {listing(columns)}"
+            f"a layout needs {_WANTED}, with values in them; name them with flags such as "
+            f"--turbine-column and --x-column. {listing(columns)}"
         )
     return {
         role: only(own, f"layout_{role}", columns) if role in position else own[0]

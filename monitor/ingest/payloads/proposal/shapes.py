@@ -224,9 +224,8 @@ def _speaks_of_wind(names: Iterable[str]) -> bool:
 def _value_path(paths: list[str], tag_path: str) -> str:
     for path in paths:
         name = path.rpartition(".")[2]
-        if path != tag_path and (
-            name in ("v", "payload") or role_in("tagged", name) == ("value", USUAL)
-        ):
+        is_value = name in ("v", "payload") or role_in("tagged", name) == ("value", USUAL)
+        if is_value and path != tag_path:
             return path
     raise CannotGuessError(f"which of {_listed(paths)} is a tag's `value`")
 
