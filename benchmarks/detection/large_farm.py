@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.detection import records, vanewatch
+from benchmarks.detection.agreement import agreement
 from benchmarks.detection.records import History
 from benchmarks.detection.table import Table
 from monitor.engine.angles import signed
@@ -112,7 +113,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     history = records.read_history(parser.parse_args().file)
-    incidents = vanewatch.alignment_incidents(history)
+    report = vanewatch.report(history)
+    incidents = vanewatch.alignment_incidents(history, report)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Days with no wind.
         found = score(history, incidents)
     table = Table()
@@ -128,6 +130,11 @@ def main() -> None:
     table.row(name, "95%", [f"{found['early']:.1%}"], found["early"] >= 0.95)
     name = "Days with an incident open, from the 30th that is right"
     table.row(name, "5% at most", [f"{found['stale']:.1%}"], found["stale"] <= 0.05)
+    wrong, stages, mismatches = agreement(report)
+    table.row("Jobs and cards that contradict each other", "0", [str(len(wrong))], not wrong)
+    name, share = f"Stages that match their chart, of {stages:,}", 1 - len(mismatches) / stages
+    table.row(name, "99%", [f"{share:.1%}"], share >= 0.99)
+    print("", *wrong, *mismatches, sep="\n")
     if table.missed:
         sys.exit(f"\nMissed: {'; '.join(table.missed)}")
 

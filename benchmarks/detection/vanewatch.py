@@ -12,6 +12,7 @@ from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import to_us
+from monitor.report.collector import Collector, SiteReport
 
 ALIGNMENT_KINDS = ("offset", "drift", "speed_bias")
 
@@ -46,12 +47,21 @@ class Incident(NamedTuple):
     resolved_us: int
 
 
-def alignment_incidents(history: History) -> list[Incident]:
-    block, found = history.block(), {}
+def report(history: History) -> SiteReport:
+    """What a replay's report is made from, as it stands after the last sample."""
+    block, collector = history.block(), Collector()
     # The grid has rows that nobody sent, which would pass for a turbine's rhythm.
     was_sent = ~(np.isnan(block.rows["speed_mps"]) & np.isnan(block.rows["direction_deg"]))
-    site, block = Site("farm", DetectionSettings()), replace(block, rows=block.rows[was_sent])
-    for alert in site.feed_block(block, int(history.time_us[-1])).alerts:
+    site = Site("farm", DetectionSettings(), all_scores=True)
+    collector.add(
+        site.feed_block(replace(block, rows=block.rows[was_sent]), int(history.time_us[-1]))
+    )
+    return collector.close(site)
+
+
+def alignment_incidents(history: History, told: SiteReport | None = None) -> list[Incident]:
+    found = {}
+    for alert in (told or report(history)).alerts:
         if alert.first_kind in ALIGNMENT_KINDS:
             started_us, time_us = (
                 to_us(datetime.fromisoformat(time)) for time in (alert.started_at, alert.time)

@@ -91,17 +91,31 @@ def _unknowns(fleet: list["StatusWithWork"]) -> str:
 
 
 def _worklist(fleet: list["StatusWithWork"], energy: "EnergySettings") -> str:
-    from monitor.engine.records import gather
+    from msgspec.structs import replace
+
+    from monitor.engine.records import Ack, Pause, gather
     from monitor.report import faults, worklist
 
     acks = {ack.incident: ack for turbine in fleet for ack in turbine.acknowledged}
+    records = [
+        replace(one, ack=Ack(time=ack.time, note=ack.note, stage=one.stages[-1]))
+        if (ack := acks.get(one.incident))
+        else one
+        for one in gather(alert for turbine in fleet for alert in turbine.incidents)
+    ]
+    pauses = worklist.Pauses(
+        Pause(site=one.site, turbine=one.turbine, since="", until=one.paused_until)
+        for one in fleet
+        if one.paused_until
+    )
     lines = []
-    for job in worklist.jobs(gather(alert for turbine in fleet for alert in turbine.incidents)):
-        lines.append(f"  {job.first.site} / {job.first.turbine or 'whole site'}")
+    for job in worklist.jobs(records, pauses, fleet):
+        paused = f", paused until {minute(job.pause.until)} UTC" if job.pause else ""
+        lines.append(f"  {job.first.site} / {job.first.turbine or 'whole site'}{paused}")
         for incident in job.incidents:
             lines.append(f"    {incident.kind}: {faults.finding(incident)}")
-            if ack := acks.get(incident.incident):
-                lines.append(f"      In hand since {minute(ack.time)} UTC. {ack.note}".rstrip())
+            if told := incident.ack:
+                lines.append(f"      In hand since {minute(told.time)} UTC. {told.note}".rstrip())
         lines += [f"    {line}" for line in job.lines(energy)]
     return "\n".join([f"Open incidents. {worklist.ORDER}", *lines]) if lines else ""
 

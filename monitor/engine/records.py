@@ -4,7 +4,7 @@ Records are immutable, so they can be handed to another thread. Times are RFC 33
 notes, acknowledgements and pauses are by the monitor's clock, and all others are the samples' own.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ MAX_NOTES = 100
 # The resolutions which say that the fault was mended.
 REPAIRS = ("recovered", "corrected")
 
-_STAGE_START = "stage_started_at"
+STAGE_START = "stage_started_at"
 # The evidence that says how large a fault is, and the least growth that makes it worse.
 _SIZES = {
     "offset_deg": 4.0,
@@ -49,11 +49,13 @@ class Stage(Struct, frozen=True, kw_only=True):
     # The two halves of the summary.
     finding: str = ""
     advice: str = ""
+    description: str = ""
     # The estimated end. The incident's `resolved_at` is the time of the decision.
     ended_at: str | None = None
     # As it was first told. The summary and the evidence are the best present estimate.
     first_summary: str = ""
     first_evidence: Evidence = {}
+    first_started_at: str = ""
 
 
 class Note(Struct, frozen=True, kw_only=True):
@@ -109,6 +111,8 @@ class IncidentRecord(Struct, frozen=True, kw_only=True):
     # What its resolved alert says, and what that adds to the last stage's evidence.
     outcome: str = ""
     measured: Evidence = {}
+    # What was measured after its repair, in words.
+    afterwards: str = ""
 
     @property
     def is_open(self) -> bool:
@@ -151,6 +155,7 @@ def fold(record: IncidentRecord | None, alert: Alert) -> IncidentRecord:
         ack=record.ack if record else None,
         outcome=alert.finding if resolved else "",
         measured=measured,
+        afterwards=alert.description if resolved else "",
     )
     return completed(folded)
 
@@ -233,11 +238,33 @@ def moment(time: str) -> datetime:
     return datetime.fromisoformat(time)
 
 
+def shows_fault(evidence: Evidence) -> bool:
+    """False between the episodes of a fault that comes and goes, and while it seems mended."""
+    return bool(evidence.get("present", True)) and evidence.get("repair") != "verifying"
+
+
+def place_stage(starts: Sequence[str], before: Alert | Stage, alert: Alert) -> tuple[int, str]:
+    """How many of the stages with these starts stay before the alert's own, and when that starts.
+
+    An alert begins a stage if its kind or its `stage_started_at` is new, or else refines the last.
+    """
+    start = str(alert.evidence.get(STAGE_START, alert.started_at))
+    if alert.kind != before.kind:
+        # A new diagnosis of the same period counts from when it was made.
+        return len(starts), start if moment(start) > moment(starts[-1]) else alert.time
+    if alert.evidence.get(STAGE_START) == before.evidence.get(STAGE_START):
+        return len(starts) - 1, starts[-1]
+    # A start that was dated back takes the place of the stages that it covers.
+    return sum(moment(one) < moment(start) for one in starts), start
+
+
 def _with_stage(stages: tuple[Stage, ...], alert: Alert) -> tuple[Stage, ...]:
-    """An alert begins a stage if its kind or its `stage_started_at` is new, or else refines one."""
     evidence = {name: value for name, value in alert.evidence.items() if name != "resolution"}
+    told_start = str(alert.evidence.get(STAGE_START, alert.started_at))
+    starts = [one.started_at for one in stages]
+    kept, start = place_stage(starts, stages[-1], alert) if stages else (0, told_start)
     stage = Stage(
-        started_at=str(alert.evidence.get(_STAGE_START, alert.time)),
+        started_at=start,
         reported_at=alert.time,
         kind=alert.kind,
         severity=alert.severity,
@@ -246,23 +273,13 @@ def _with_stage(stages: tuple[Stage, ...], alert: Alert) -> tuple[Stage, ...]:
         turbines=alert.turbines,
         finding=alert.finding,
         advice=alert.advice,
+        description=alert.description,
         first_summary=alert.summary,
         first_evidence=evidence,
+        first_started_at=told_start,
     )
-    if not stages:
-        return (stage,)
-    last = stages[-1]
-    if stage.kind != last.kind:
-        # A new diagnosis of the same period counts from when it was made.
-        if moment(stage.started_at) <= moment(last.started_at):
-            stage = replace(stage, started_at=alert.time)
-    elif alert.evidence.get(_STAGE_START) in (None, last.evidence.get(_STAGE_START)):
-        return (*stages[:-1], _first_told_as(replace(stage, started_at=last.started_at), last))
-    else:
-        # A start that was dated back takes the place of the stages that it covers.
-        kept = sum(moment(one.started_at) < moment(stage.started_at) for one in stages)
-        if kept < len(stages):
-            stages, stage = stages[:kept], _first_told_as(stage, stages[kept])
+    if kept < len(stages):
+        stages, stage = stages[:kept], _first_told_as(stage, stages[kept])
     return (*stages[:1], *stages[1:][2 - MAX_STAGES :], stage)
 
 
@@ -272,4 +289,5 @@ def _first_told_as(stage: Stage, told: Stage) -> Stage:
         reported_at=told.reported_at,
         first_summary=told.first_summary or told.summary,
         first_evidence=told.first_evidence or told.evidence,
+        first_started_at=told.first_started_at or told.started_at,
     )

@@ -45,6 +45,8 @@ class Alert(Struct, frozen=True, kw_only=True):
     advice: str = ""
     # Those that a whole site's incident is about. Empty if it is about them all.
     turbines: tuple[str, ...] = ()
+    # The finding without its turbine, date and cost, such as "reads +20° against its neighbours".
+    description: str = ""
 
 
 class Judgement(enum.IntEnum):

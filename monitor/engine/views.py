@@ -53,6 +53,8 @@ class TurbineStatus(Struct, frozen=True, kw_only=True):
     speed_factor: float | None = None
     # The share of its power below rated wind that its vane's error costs.
     loss_percent: float | None = None
+    # False for a mast's sensor or a lidar.
+    is_turbine: bool = True
 
 
 def worst_first(statuses: Iterable[TurbineStatus]) -> list[TurbineStatus]:

@@ -33,7 +33,8 @@ def summary(replay: Replay) -> list[str]:
     ended = outcome(statuses, [*carried, *alerts], row_counts, replay.review_since_us)
     energy = replay.plan.energy
     sites = replay.history.sites
-    turbines = count(sum(len(site.turbines) for site in sites), "turbine")
+    group = fleet.Group(ended.statuses)
+    turbines = count(sum(len(site.turbines) for site in sites), group.noun)
     span = f", {' to '.join(map(_moment, replay.span_us))} UTC" if replay.span_us else ""
     opening = f"Replayed {count(replay.accepted, 'sample')} of {turbines}"
     opening += f" at {count(len(sites), 'site')}"
@@ -45,13 +46,10 @@ def summary(replay: Replay) -> list[str]:
         [f"{ended.headline}.", *(line for each in ended.caveats for line in _wrapped(each))],
         _section("The period in review", [f"{name}: {one}" for name, one in reviewed.items()]),
         _incidents(ended, energy),
-        _section("Turbines at the end", _turbines(ended.statuses)),
-        _section("True north", _north(ended.statuses)),
-        _section(
-            "Vanes",
-            [line for note in fleet.Group(ended.statuses).vane_notes for line in _hanging(note)],
-        ),
-        _section("Not judged (not checked for faults)", _not_judged(replay, ended.statuses)),
+        _section(f"{group.noun.capitalize()}s at the end", _turbines(group)),
+        _section("True north", _hanging(*(" ".join(note) for note in group.north_notes))),
+        _section("Vanes", _hanging(*group.vane_notes)),
+        _section("Not judged (not checked for faults)", _not_judged(replay, group)),
         _section("Rows not used", unused_rows(replay)),
     ]
     return [line for section in sections if section for line in ["", *section]][1:]
@@ -85,8 +83,10 @@ def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, _WIDTH - 2, initial_indent="  ", subsequent_indent="  ")
 
 
-def _hanging(text: str) -> list[str]:
-    return textwrap.wrap(text, _WIDTH - 2, subsequent_indent="  ")
+def _hanging(*texts: str) -> list[str]:
+    return [
+        line for one in texts for line in textwrap.wrap(one, _WIDTH - 2, subsequent_indent="  ")
+    ]
 
 
 def _incidents(ended: Outcome, energy: EnergySettings) -> list[str]:
@@ -107,8 +107,7 @@ def _incidents(ended: Outcome, energy: EnergySettings) -> list[str]:
     for alike in [gap for gap in gaps if gap.turbine], [gap for gap in gaps if not gap.turbine]:
         if alike:
             names = sorted({_who(gap) if gap.turbine else gap.site for gap in alike})
-            text = f"{faults.gaps_in_a_line(alike, _moment)} At {some(names, 3)}."
-            lines += textwrap.wrap(text, _WIDTH - 2, subsequent_indent="  ")
+            lines += _hanging(f"{faults.gaps_in_a_line(alike, _moment)} At {some(names, 3)}.")
     kinds = Counter(incident.kind for incident in ended.incidents)
     by_kind = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
     title = f"{count(len(ended.incidents), 'incident')} ({by_kind}), {len(still_open):,} still open"
@@ -136,19 +135,20 @@ def _told(incident: IncidentRecord) -> list[str]:
         lines.append(
             f"  {count(len(earlier), 'earlier stage')} from {_moment(earlier[0].start_us)}"
         )
-    for stage, start_us, end_us in periods[-MOST_STAGES_SHOWN:]:
-        until = "the end" if end_us is None else _moment(end_us)
-        lines.append(f"  {_moment(start_us)} to {until:16}  {faults.title(stage)}")
+    for period in periods[-MOST_STAGES_SHOWN:]:
+        until = "the end" if period.end_us is None else _moment(period.end_us)
+        lines.append(f"  {_moment(period.start_us)} to {until:16}  {period.title}")
     if incident.is_open:
-        lines += _wrapped(f"{faults.finding(incident)} {faults.episodes(incident)}")
+        lines += _wrapped(f"{faults.description(incident)} {faults.episodes(incident)}")
     return lines
 
 
-def _turbines(statuses: list[TurbineStatus]) -> list[str]:
-    if not statuses:
+def _turbines(group: fleet.Group) -> list[str]:
+    if not (statuses := group.statuses):
         return []
+    noun = group.noun.capitalize()
     table = [
-        ("Site", "Turbine", "Samples", "Judged", "Offset", "North error", "Vane error", "Condition")
+        ("Site", noun, "Samples", "Judged", "Offset", "North error", "Vane error", "Condition")
     ]
     table += [
         (
@@ -158,7 +158,7 @@ def _turbines(statuses: list[TurbineStatus]) -> list[str]:
             share(status.judged, status.samples),
             "" if status.offset_deg is None else signed(status.offset_deg),
             north_error(status.north_error_deg, status.north_uncertainty_deg),
-            north_error(status.vane_error_deg, status.vane_uncertainty_deg),
+            north_error(status.vane_error_deg, status.vane_uncertainty_deg) * status.is_turbine,
             status.condition.replace("_", " ") + (f" ({note})" if (note := _note(status)) else ""),
         )
         for status in statuses[:MOST_TURBINES_SHOWN]
@@ -176,24 +176,15 @@ def _note(status: TurbineStatus) -> str:
     return f"{status.note}, {progress}" if progress else status.note
 
 
-def _north(statuses: list[TurbineStatus]) -> list[str]:
-    return [
-        line
-        for note in fleet.Group(statuses).north_notes
-        for line in textwrap.wrap(f"{note.lead} {note.text}", _WIDTH - 2, subsequent_indent="  ")
-    ]
-
-
-def _not_judged(replay: Replay, statuses: list[TurbineStatus]) -> list[str]:
+def _not_judged(replay: Replay, group: fleet.Group) -> list[str]:
     total = int(replay.judgements.sum())
     lines = [
         f"{count(number, 'sample')} ({share(number, total)}): {fleet.why_not_judged(judgement)}"
         for judgement in Judgement
         if judgement is not Judgement.JUDGED and (number := int(replay.judgements[judgement]))
     ]
-    for spot in fleet.Group(statuses).blind_spots:
+    for spot in group.blind_spots:
         names = spot.turbines
-        who = ", ".join(names) if len(names) <= 3 else count(len(names), "turbine")
-        text = f"{who}: cannot find {', '.join(spot.kinds)}. {spot.why}"
-        lines += textwrap.wrap(text, _WIDTH - 2, subsequent_indent="  ")
+        who = ", ".join(names) if len(names) <= 3 else count(len(names), group.noun)
+        lines += _hanging(f"{who}: cannot find {', '.join(spot.kinds)}. {spot.why}")
     return lines

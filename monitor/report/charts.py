@@ -34,6 +34,7 @@ class TimeChart:
     flags: Places
     not_judged: str
     bands: list[Band]
+    key: dict[str, str]
     labels: list[Label]
     ticks: list[Tick]
 
@@ -76,7 +77,8 @@ def time_chart(
         *_marks(x(series.x + series.slot_us // 2), series, axis),
         not_judged="".join(f"M{left:.0f} 0H{right:.0f}" for left, right in gaps.tolist()),
         bands=bands,
-        labels=time_axis.labels(bands),
+        key=time_axis.key(bands),
+        labels=time_axis.labels(bands, series.x),
         ticks=time_axis.ticks(start_us, end_us),
     )
 

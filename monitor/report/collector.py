@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from monitor.engine.site import Site
 
 SLOTS = 1100
+_MOSTLY = 0.9
 _QUANTITIES: tuple[Quantity, ...] = ("residual", "direction")
 # Each width is a multiple of the one before, so slots merge exactly.
 _SLOT_WIDTHS_US = (
@@ -128,10 +129,12 @@ class Collector:
         slot_us = next((us for us in _SLOT_WIDTHS_US if us >= least_us), self._slot_us)
         residuals, directions = (self._series(row, each, slot_us) for each in _QUANTITIES)
         over_time = residuals if len(residuals.x) else directions
-        over_speed, curve = speed_series(detail, over_time.quantity)
+        # A short while without neighbours needs no chart of its own.
+        is_often_alone = 0 < len(residuals.x) < _MOSTLY * len(directions.x)
         counts = self._judgements[row]
         judgements = {reason: int(counts[reason]) for reason in Judgement if counts[reason]}
-        return Figures(self._roses[row], over_time, over_speed, curve, judgements, detail.power)
+        rose, alone = self._roses[row], directions if is_often_alone else None
+        return Figures(rose, over_time, *speed_series(detail), judgements, detail.power, alone)
 
     def _series(self, row: int, quantity: Quantity, slot_us: int) -> Series:
         slots = self._slots()

@@ -57,7 +57,8 @@ def _events(incident: IncidentRecord) -> Iterator[Event]:
         yield Event(periods[0].start_us, verb, "not_judged", incident, text)
         return
     for number, (stage, start_us, _) in enumerate(periods):
-        text = f"{faults.first_title(stage)} since {words.moment(start_us)}."
+        told_us = words.parse_us(stage.first_started_at) if stage.first_started_at else start_us
+        text = f"{faults.first_title(stage)} since {words.moment(told_us)}."
         verb = "Changed" if number else "Fired"
         yield Event(words.parse_us(stage.reported_at), verb, stage.severity, incident, text)
     fault = faults.name(incident.kind)
@@ -68,7 +69,9 @@ def _events(incident: IncidentRecord) -> Iterator[Event]:
     if incident.resolution:
         is_repair = incident.resolution in REPAIRS
         length = words.duration(faults.length_us(incident))
-        text = f"{fault} of {length}: {faults.ending(incident)}."
+        text = f"{fault}: it lasted {length}."
+        if faults.ending(incident) != incident.resolution:
+            text += f" {words.sentence(faults.ending(incident))}"
         verb = faults.name(incident.resolution)
         yield Event(faults.ended_us(incident), verb, "ok" if is_repair else "work", incident, text)
 

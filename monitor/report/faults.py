@@ -5,13 +5,15 @@ finding and advice. So a new check needs nothing here.
 """
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from monitor.engine.records import REPAIRS, IncidentRecord, Stage
+from monitor.engine.angles import signed
+from monitor.engine.records import REPAIRS, IncidentRecord, Stage, shows_fault
 from monitor.engine.results import Evidence
-from monitor.engine.times import SECOND_US
+from monitor.engine.times import SECOND_US, to_datetime
 from monitor.report import words
 from monitor.report.money import EnergySettings
 
@@ -33,6 +35,7 @@ _SIZES: dict[str, Callable[[float], str]] = {
     "noise_deg": "by {:.0f}°".format,
     "direction_deg": "at {:.0f}°".format,
 }
+_ALIKE_DEG = 4.0
 _ENDINGS = {
     "accepted": "accepted as the new normal",
     "corrected": "corrected to true north",
@@ -53,6 +56,12 @@ class Period(NamedTuple):
     start_us: int
     end_us: int | None
 
+    @property
+    def title(self) -> str:
+        if self.end_us is not None and is_verifying(self.stage):
+            return f"{name(self.stage.kind)}, seemed mended"
+        return title(self.stage)
+
 
 def all_periods(incident: IncidentRecord) -> list[Period]:
     starts_us = [words.parse_us(stage.started_at) for stage in incident.stages]
@@ -65,9 +74,27 @@ def all_periods(incident: IncidentRecord) -> list[Period]:
 
 
 def periods(incident: IncidentRecord) -> list[Period]:
-    """Once a repair is verified, the stage that began with it is no part of the fault."""
-    *earlier, last = all_periods(incident)
-    return earlier if earlier and last.start_us == last.end_us else [*earlier, last]
+    """The stages as every view tells them. Neighbours that read alike are one."""
+    every = all_periods(incident)
+    # The stage that began with the fault's end is no part of it.
+    lasting = [one for one in every if one.start_us != one.end_us] or every[-1:]
+    runs = [lasting[:1]]
+    for one in lasting[1:]:
+        if _are_alike(runs[-1][0].stage, one.stage):
+            runs[-1].append(one)
+        else:
+            runs.append([one])
+    return [run[-1]._replace(start_us=run[0].start_us) for run in runs]
+
+
+def _are_alike(one: Stage, other: Stage) -> bool:
+    if one.kind != other.kind or one.kind == "drift":
+        return False
+    key = _size_key(one.evidence)
+    if key.endswith("_deg") and shows_fault(one.evidence) and shows_fault(other.evidence):
+        apart_deg = float(one.evidence[key]) - float(other.evidence.get(key, "nan"))
+        return bool(abs(signed(apart_deg)) < _ALIKE_DEG)
+    return title(one) == title(other)
 
 
 def length_us(incident: IncidentRecord) -> int:
@@ -85,8 +112,12 @@ def name(kind: str) -> str:
 
 
 def size(evidence: Evidence) -> str:
-    key = next((key for key in _SIZES if key in evidence), None)
+    key = _size_key(evidence)
     return _SIZES[key](float(evidence[key])) if key else ""
+
+
+def _size_key(evidence: Evidence) -> str:
+    return next((key for key in _SIZES if key in evidence), "")
 
 
 def is_present(stage: Stage) -> bool:
@@ -100,8 +131,7 @@ def is_verifying(stage: Stage) -> bool:
 
 def needs_visit(incident: IncidentRecord) -> bool:
     """Not while the fault is absent, may pass by itself, or seems to have been mended."""
-    stage = incident.stages[-1]
-    return is_present(stage) and not is_verifying(stage) and stage.evidence.get("confirmed") != 0
+    return shows_fault(incident.evidence) and incident.evidence.get("confirmed") != 0
 
 
 def title(stage: Stage) -> str:
@@ -121,20 +151,41 @@ def first_title(stage: Stage) -> str:
 
 
 def finding(incident: IncidentRecord) -> str:
-    """What the newest alert says is wrong. An older version stored only its summary."""
+    """What is wrong, with whom and since when. The cost is its job's to tell."""
     stage = incident.stages[-1]
-    return f"{stage.finding}." if stage.finding else stage.summary
+    if not stage.description:
+        # An older version stored only these.
+        return f"{stage.finding}." if stage.finding else stage.summary
+    since = f"{to_datetime(periods(incident)[-1].start_us):%Y-%m-%d %H:%M} UTC"
+    return f"{incident.turbine or f'Site {incident.site}'} {stage.description} since {since}."
+
+
+def description(incident: IncidentRecord, dated: bool = False) -> str:
+    """The finding, for a place that has the turbine beside it."""
+    if not (clause := incident.stages[-1].description):
+        return finding(incident)
+    if dated:
+        return f"It {clause} since {words.moment(periods(incident)[-1].start_us)}."
+    return f"It {clause.rstrip(',')}."
 
 
 def episodes(incident: IncidentRecord) -> str:
-    """A sentence on a fault that comes and goes, or nothing."""
-    number, present = int(incident.evidence.get("episodes", 1)), is_present(incident.stages[-1])
-    if number < 2 and present:
+    """Sentences on a fault that comes and goes, or nothing."""
+    stages, number = periods(incident), int(incident.evidence.get("episodes", 0))
+    if not number:
         return ""
-    since = words.day(words.parse_us(incident.started_at))
-    return (
-        f"{words.count(number, 'episode')} since {since}; {'' if present else 'not '}present now."
-    )
+    shown = sum(shows for shows, _ in groupby(shows_fault(one.stage.evidence) for one in stages))
+    # Of an incident that a saved state carried over, the earlier stages may be unknown.
+    shown = max(shown, number - 1)
+    said = f"{words.count(shown, 'episode')} since {words.day(words.parse_us(incident.started_at))}"
+    said = f"{said}{', and one before' * (number > shown)}; " if shown else ""
+    if shows_fault(incident.evidence):
+        return f"{said}present now." if shown > 1 else ""
+    past = [one for one in stages if shows_fault(one.stage.evidence)][-1:]
+    ends = [
+        f"It was {size(one.stage.evidence)} until {words.day(one.end_us or 0)}." for one in past
+    ]
+    return " ".join([words.sentence(f"{said}not present now"), *ends])
 
 
 def lost_percent(incident: IncidentRecord) -> float:

@@ -52,6 +52,8 @@ class Figures:
     # Samples by whether they were judged, or why not. Only a replay counts them.
     judgements: dict[Judgement, int] = field(default_factory=dict)
     power: PowerOverAngle | None = None
+    # What it read, if it has residuals but was also judged without neighbours.
+    alone: Series | None = None
 
 
 def live_figures(detail: TurbineDetail) -> Figures:
@@ -59,14 +61,14 @@ def live_figures(detail: TurbineDetail) -> Figures:
     roses = np.zeros((1, *ROSE_SHAPE), np.int64)
     count_in_roses(roses, np.zeros(len(recent), np.intp), recent, recent["flagged"])
     has_residuals = np.isfinite(recent["residual_deg"]).any()
-    quantity: Quantity = "residual" if has_residuals or len(trend) else "direction"
     if len(trend) >= _LEAST_TREND_HOURS or (len(trend) and not has_residuals):
         over_time = Series(
             "residual", trend["time_us"], trend["residual_deg"], None, HOUR_US, "median"
         )
     else:
-        over_time = _samples(recent, quantity, "time_us")
-    return Figures(roses[0], over_time, *speed_series(detail, quantity), power=detail.power)
+        over_time = _samples(recent, "residual" if has_residuals else "direction", "time_us")
+    alone = _samples(recent, "direction", "time_us") if len(trend) and not has_residuals else None
+    return Figures(roses[0], over_time, *speed_series(detail), power=detail.power, alone=alone)
 
 
 def level_series(days: Table, hours: Table) -> Series:
@@ -81,8 +83,10 @@ def level_series(days: Table, hours: Table) -> Series:
     return Series("residual", times_us, levels_deg, None, DAY_US, "average")
 
 
-def speed_series(detail: TurbineDetail, quantity: Quantity) -> tuple[Series, Series]:
+def speed_series(detail: TurbineDetail) -> tuple[Series, Series]:
     """The newest samples over speed, and the kernel fit."""
+    has_residuals = np.isfinite(detail.recent["residual_deg"]).any()
+    quantity: Quantity = "residual" if has_residuals else "direction"
     samples, speeds_mps = _samples(detail.recent, quantity, "speed_mps"), detail.curve["speed_mps"]
     if quantity == "residual":
         return samples, Series(quantity, speeds_mps, detail.curve["residual_deg"])

@@ -76,6 +76,24 @@ class Group:
         return {name: counts[name] for name in WORST_FIRST if counts[name]}
 
     @cached_property
+    def noun(self) -> str:
+        is_mast = self.statuses and not any(status.is_turbine for status in self.statuses)
+        return "sensor" if is_mast else "turbine"
+
+    @property
+    def unjudged(self) -> int:
+        return self.conditions.get("warming_up", 0) + self.conditions.get("not_judged", 0)
+
+    @property
+    def is_warming_up(self) -> bool:
+        return "warming_up" in self.conditions and self.unjudged == len(self.statuses)
+
+    @property
+    def watched(self) -> int:
+        """Those with an open incident that needs no visit now."""
+        return sum(bool(status.incidents) for status in self.statuses) - self.visits
+
+    @cached_property
     def visits(self) -> int:
         troubled = (status.incidents for status in self.statuses if status.incidents)
         return sum(worklist.Job(gather(alerts)).needs_visit for alerts in troubled)
@@ -83,8 +101,9 @@ class Group:
     @cached_property
     def vane_notes(self) -> list[str]:
         """A sentence for each reason why vanes' errors are unknown."""
-        notes = Counter(status.vane_note for status in self.statuses if status.vane_note)
-        total = words.count(len(self.statuses), "turbine")
+        turbines = [status for status in self.statuses if status.is_turbine]
+        notes = Counter(status.vane_note for status in turbines if status.vane_note)
+        total = words.count(len(turbines), "turbine")
         return [
             f"The vane's error is unknown for {number:,} of {total}: {note}."
             for note, number in notes.most_common()
@@ -131,7 +150,7 @@ class Group:
         who = ""
         if len(some) < len(self.statuses):
             few = words.some([status.turbine for status in some], 3)
-            who = f" for {few if len(some) <= 3 else words.count(len(some), 'turbine')}"
+            who = f" for {few if len(some) <= 3 else words.count(len(some), self.noun)}"
             sites = list(dict.fromkeys(status.site for status in some))
             if any(status.site != sites[0] for status in self.statuses):
                 who += f" at {words.some(sites, 3)}"
@@ -153,9 +172,10 @@ class Card:
 
     @cached_property
     def faults(self) -> list[IncidentRecord]:
-        """The open ones, and then the others, newest first."""
+        """The open ones, critical first, and then the others, newest first."""
         own = [one for one in self.incidents if one.turbine and not faults.is_past_gap(one)]
-        return sorted(own, key=lambda one: (not one.is_open, -words.parse_us(one.started_at)))
+        own.sort(key=lambda one: -words.parse_us(one.started_at))
+        return sorted(own, key=lambda one: (one.severity != "critical") if one.is_open else 2)
 
     @property
     def gaps(self) -> list[IncidentRecord]:
@@ -213,9 +233,9 @@ def cards(
     """A card for each turbine that has figures. The turbines of a site share one time axis."""
     starts_us: dict[str, int] = {}
     for (site, _), each in figures.items():
-        if each.over_time.slot_us and len(each.over_time.x):
-            first_us = int(each.over_time.x[0])
-            starts_us[site] = min(first_us, starts_us.get(site, first_us))
+        for series in each.over_time, each.alone:
+            if series and series.slot_us and len(series.x):
+                starts_us[site] = min(int(series.x[0]), starts_us.get(site, int(series.x[0])))
     by_owner: dict[tuple[str, str | None], list[IncidentRecord]] = {}
     for incident in incidents:
         by_owner.setdefault((incident.site, incident.turbine), []).append(incident)

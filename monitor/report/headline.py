@@ -7,9 +7,6 @@ from monitor.report import faults, words
 from monitor.report.fleet import Group
 from monitor.report.worklist import Job
 
-# Calms and stops leave about three samples in four to judge. With under a third of them, or under
-# a day's ten-minute samples a turbine, a lack of incidents says little.
-_LEAST_JUDGED_SHARE, _LEAST_JUDGED = 1 / 3, 144
 _STATES = {
     "suspect": "differs from its neighbours, but has no incident yet",
     "not_judged": "is not being judged",
@@ -22,10 +19,10 @@ def trouble(fleet: Group, jobs: Sequence[Job]) -> str:
     parts = []
     if fleet.visits:
         verb = "needs" if fleet.visits == 1 else "need"
-        total = words.count(len(fleet.statuses), "turbine")
+        total = words.count(len(fleet.statuses), fleet.noun)
         parts.append(f"{fleet.visits:,} of {total} {verb} a visit")
     elif watched := sum(job.first.turbine is not None for job in jobs):
-        parts.append(f"No visit is needed now, but {_are(watched, 'turbine')} being watched")
+        parts.append(f"No visit is needed now, but {_are(watched, fleet.noun)} being watched")
     sites: dict[str, set[str]] = {}
     for job in jobs:
         if job.first.turbine is None:
@@ -44,14 +41,16 @@ def of_live_turbines(fleet: Group, jobs: Sequence[Job], where: str = "") -> str:
     if open_now := trouble(fleet, jobs):
         return open_now
     where = where and f" {where}"
-    total, unjudged = len(fleet.statuses), _unjudged(fleet)
-    if _is_warming_up(fleet):
+    total, unjudged = len(fleet.statuses), fleet.unjudged
+    if fleet.is_warming_up:
         return f"Warming up{where}"
     if unjudged == total:
-        return f"No open incident{where}, but no turbine is being judged"
+        return f"No open incident{where}, but no {fleet.noun} is being judged"
     if unjudged:
-        return f"No open incident{where}; {_are(unjudged, 'turbine')} not being judged"
-    return f"No open incident{where}" if fleet.blind_spots else f"No turbine{where} needs a visit"
+        return f"No open incident{where}; {_are(unjudged, fleet.noun)} not being judged"
+    if fleet.blind_spots:
+        return f"No open incident{where}"
+    return f"No {fleet.noun}{where} needs a visit"
 
 
 def of_turbine(status: TurbineStatus, jobs: Sequence[Job], now_us: int) -> str:
@@ -75,30 +74,14 @@ def of_replay(fleet: Group, jobs: Sequence[Job], losses: Sequence[str]) -> str:
     if not any(status.samples for status in fleet.statuses):
         return "No turbine had a usable sample"
     if not (answer := trouble(fleet, jobs)):
-        if _is_warming_up(fleet):
+        if fleet.is_warming_up:
             answer = "The data ends during warm-up"
-        elif judged := sum(status.judged for status in fleet.statuses):
+        elif any(status.judged for status in fleet.statuses):
             answer = "No incident is open at the end"
-            samples = sum(status.samples for status in fleet.statuses)
-            if judged < _LEAST_JUDGED_SHARE * samples:
-                losses = [
-                    *losses,
-                    f"only {words.share(judged, samples)} of the samples were judged",
-                ]
-            elif judged < _LEAST_JUDGED * len(fleet.statuses):
-                losses = [*losses, f"only {words.count(judged, 'sample')} could be judged"]
         else:
             answer = "No sample could be judged"
         return f"{answer}, but {losses[0]}" if losses else answer
     return f"{answer}; {losses[0]}" if losses else answer
-
-
-def _unjudged(fleet: Group) -> int:
-    return fleet.conditions.get("warming_up", 0) + fleet.conditions.get("not_judged", 0)
-
-
-def _is_warming_up(fleet: Group) -> bool:
-    return "warming_up" in fleet.conditions and _unjudged(fleet) == len(fleet.statuses)
 
 
 def _noun(kind: str) -> str:

@@ -91,7 +91,7 @@ def live_page(query: str, present: Present, source: Source) -> Iterator[str]:
     only = chosen[0] if len(chosen) == 1 and (selection.turbine or selection.find) else None
     incidents = _incidents_in_view(selection, chosen, only, present, source)
     pauses = worklist.Pauses(present.pauses)
-    jobs = worklist.jobs(incidents, pauses)
+    jobs = worklist.jobs(incidents, pauses, chosen)
     in_view = fleet.ranked(chosen, jobs)
     everything, sites = Group(in_view), fleet.by_site(in_view)
     silent_sites = {job.first.site for job in jobs if _is_site_silence(job.first)}
@@ -125,6 +125,7 @@ def live_page(query: str, present: Present, source: Source) -> Iterator[str]:
         ],
         headline=_headline(selection, present, everything, jobs, only, now_us),
         everything=everything,
+        noun=everything.noun,
         elsewhere=_elsewhere(present, in_view, only),
         sites=sites,
         names_sites=len(sites) > 1 or bool(selection.find),

@@ -43,6 +43,7 @@ def report_page(
         headline=ended.headline,
         caveats=ended.caveats,
         everything=everything,
+        noun=everything.noun,
         sites=sites,
         names_sites=len(sites) > 1,
         now_us=now_us,

@@ -16,6 +16,9 @@ from monitor.report.review import Review, review
 _NOTABLE_LOSS = 0.05
 # Exports that were cut at each site's own midnight end up to a day apart.
 _EARLY_US = DAY_US
+# Calms and stops leave about three samples in four to judge. With under a third of them, or under
+# a day's ten-minute samples a turbine, a lack of incidents says little.
+_LEAST_JUDGED_SHARE, _LEAST_JUDGED = 1 / 3, 144
 _MOST_NAMED = 5
 
 
@@ -55,11 +58,15 @@ def outcome(
     early = _early_ends(statuses)
     statuses = [_as_at_the_end(status, early) for status in statuses]
     incidents = [one for one in gather(alerts) if lasts_into(one, since_us)]
-    jobs = worklist.jobs(incidents)
+    jobs = worklist.jobs(incidents, statuses=statuses)
     empty = [f"{status.site} / {status.turbine}" for status in statuses if not status.samples]
     losses = _losses(rows, list(dict.fromkeys([*rows.lost_turbines, *empty])), early)
-    line = headline.of_replay(fleet.Group(statuses), jobs, [clause for clause, _ in losses])
-    caveats = [sentence for _, sentence in losses]
+    group = fleet.Group(statuses)
+    if not group.is_warming_up and (little := _little_judged(statuses)):
+        losses.append((little, ""))
+    line = headline.of_replay(group, jobs, [clause for clause, _ in losses])
+    # The headline has room for only the first.
+    caveats = [said or words.sentence(clause) for clause, said in losses if said or losses[1:]]
     reviewed = None if since_us is None else review(incidents, jobs, since_us)
     return Outcome(fleet.ranked(statuses, jobs), incidents, jobs, line, caveats, reviewed)
 
@@ -72,10 +79,22 @@ def _early_ends(statuses: list[TurbineStatus]) -> dict[str, tuple[int, int]]:
 
 
 def _as_at_the_end(status: TurbineStatus, early: dict[str, tuple[int, int]]) -> TurbineStatus:
-    if status.site not in early or status.incidents:
-        return status
-    note = f"its site's data ends {words.duration(early[status.site][1])} early"
-    return replace(status, condition="not_judged", note=note)
+    """A turbine is not OK on the strength of little data, or of old."""
+    note = _little_judged([status]) if status.condition == "ok" else ""
+    if status.site in early and not status.incidents:
+        note = f"its site's data ends {words.duration(early[status.site][1])} early"
+    return replace(status, condition="not_judged", note=note) if note else status
+
+
+def _little_judged(statuses: list[TurbineStatus]) -> str:
+    """A clause, unless enough was judged, or nothing. A cup with no vane has nothing to score."""
+    statuses = [one for one in statuses if one.signal != "none"]
+    judged, samples = sum(one.judged for one in statuses), sum(one.samples for one in statuses)
+    if 0 < judged < _LEAST_JUDGED_SHARE * samples:
+        return f"only {words.share(judged, samples)} of the samples were judged"
+    if 0 < judged < _LEAST_JUDGED * len(statuses):
+        return f"only {words.count(judged, 'sample')} could be judged"
+    return ""
 
 
 def _losses(

@@ -1,24 +1,26 @@
 """Geometry of a site's map, north up, with each turbine's error from true north."""
 
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.engine.model.north.views import NorthView, TurbineNorth, WakePlot
-from monitor.report import words
+from monitor.report import faults, words
 from monitor.report.figures import Floats
+from monitor.report.worklist import Job
 
 WAKE_PLOTS_A_SITE = 4
 # The greatest width and height, about in pixels. A narrow site's map keeps its size on a phone.
 _SMALL, _LARGE = (360, 360), (720, 720)
-# A larger site's labels have only the error, since stacked names would blur whose is whose.
+# A larger site's labels have only the name, since two lines would blur whose is whose.
 _MOST_ON_A_SMALL_MAP = 16
 _LEAST_SIZE = 360, 180
 _MARGINS = np.array([70, 40])
 _NEEDLE_LENGTHS = 4, 26
 _LETTER_WIDTH, _LINE_HEIGHT = 6.6, 12
-_MOST_LABELS = 150
+_MOST_LABELS = 300
 _LONGEST_NAME = 16
 
 
@@ -70,6 +72,30 @@ def tone(turbine: TurbineNorth, view: NorthView) -> str:
     return "warning" if turbine.beyond_tolerance or _size(turbine) > view.tolerance_deg else "ok"
 
 
+def advice(turbine: TurbineNorth, view: NorthView, job: Job | None) -> str:
+    """Its correction, or why it has none though it may seem to need one."""
+    if job and job.correction_deg is not None:
+        return f"correct by {words.whole(job.correction_deg)}"
+    if job and (last := job.last_word):
+        if faults.is_verifying(last.stages[-1]):
+            return "its repair is being verified"
+        if "vane_doubt_deg" in last.evidence or job.doubt:
+            return "see its job, which starts with a check"
+        if last.correction_deg is not None:
+            return f"correct by {words.whole(last.correction_deg)}, after the rest of its job"
+        if "vane_error_deg" in last.evidence:
+            return "align its vane"
+    if turbine.error_deg is None:
+        return turbine.note if turbine.note != view.note else ""
+    if turbine.beyond_tolerance:
+        return f"correct by {words.whole(-turbine.error_deg)}"
+    if (excess_deg := _size(turbine) - view.tolerance_deg) <= 0:
+        return ""
+    if excess_deg <= (turbine.uncertainty_deg or 0) / 2:
+        return "too near the tolerance to be sure"
+    return "not yet confirmed"
+
+
 def worst_first(view: NorthView) -> list[TurbineNorth]:
     return sorted(view.turbines, key=lambda turbine: -_size(turbine))
 
@@ -118,16 +144,17 @@ def _scale_bar(units_a_metre: float, longest: float) -> tuple[float, str]:
 def _labels(
     turbines: list[TurbineNorth], points: Floats, needle: float, size: Floats
 ) -> list[Label | None]:
-    """Beside each turbine that has room, the worst first: its name and error, or else its error."""
+    """Beside each turbine that has room, the worst first: its name, and its error if that fits."""
     gap = 0.3 * needle + 2
     # Left, top, right and bottom of what is drawn already.
     boxes = np.tile(points, 2) + np.array([-gap, -0.7 * needle, gap, gap])
     labels: list[Label | None] = [None] * len(turbines)
+    is_small = len(turbines) <= _MOST_ON_A_SMALL_MAP
+    names = _short_names([one.turbine for one in turbines], is_small)
     for index, turbine in enumerate(turbines[:_MOST_LABELS]):
-        error = "" if turbine.error_deg is None else words.signed(turbine.error_deg)
-        is_named = len(turbines) <= _MOST_ON_A_SMALL_MAP or not error
-        name = turbine.turbine if is_named and len(turbine.turbine) <= _LONGEST_NAME else ""
-        for label, box in _spots(name, error, gap + 1):
+        error = "" if turbine.error_deg is None or not is_small else words.signed(turbine.error_deg)
+        # The needle of a turbine that reads too high points to the right.
+        for label, box in _spots(names[index], error, gap + 1, 40 < (turbine.error_deg or 0) < 140):
             left, top, right, bottom = box = box + np.tile(points[index], 2)
             is_inside = min(left, top) >= 0 and (box[2:] <= size).all()
             hits = (boxes[:, :2] < (right, bottom)) & (boxes[:, 2:] > (left, top))
@@ -137,13 +164,23 @@ def _labels(
     return labels
 
 
-def _spots(name: str, error: str, gap: float) -> list[tuple[Label, Floats]]:
-    """To the right, to the left and below, each with its box."""
+def _short_names(names: list[str], is_small: bool) -> list[str]:
+    """Long names lose the beginning that they share."""
+    longest = _LONGEST_NAME if is_small else _LONGEST_NAME // 3
+    if max(map(len, names)) > longest and names[1:]:
+        shared = len(commonprefix(names).rstrip("0123456789"))  # noqa: RUF071  # They are no paths.
+        names = [name[shared:] or name for name in names]
+    return [name[-_LONGEST_NAME:] for name in names]
+
+
+def _spots(name: str, error: str, gap: float, left_first: bool) -> list[tuple[Label, Floats]]:
+    """To either side and below, each with its box."""
     spots = []
-    for shown in name, "":
-        width = _LETTER_WIDTH * max(len(shown), 1.15 * len(error))
-        height = _LINE_HEIGHT * (bool(shown) + bool(error))
-        for dx, dy in (gap, -height / 2), (-gap - width, -height / 2), (-width / 2, gap):
-            label = Label(round(dx, 1), round(dy + _LINE_HEIGHT - 2, 1), shown, error)
+    for shown in dict.fromkeys([error, ""]):
+        width = _LETTER_WIDTH * max(len(name), 1.15 * len(shown))
+        height = _LINE_HEIGHT * (1 + bool(shown))
+        sides = [(gap, -height / 2), (-gap - width, -height / 2)]
+        for dx, dy in [*(sides[::-1] if left_first else sides), (-width / 2, gap)]:
+            label = Label(round(dx, 1), round(dy + _LINE_HEIGHT - 2, 1), name, shown)
             spots.append((label, np.array([dx, dy, dx + width, dy + height])))
-    return [(label, box) for label, box in spots if label.name or label.error]
+    return spots

@@ -1,11 +1,13 @@
 """What a chart over time shows besides its data: ticks, shaded incidents, and labelled steps."""
 
 from collections.abc import Iterable
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from monitor.engine.records import IncidentRecord, Stage
+from monitor.engine.records import IncidentRecord, shows_fault
 from monitor.engine.times import to_datetime
 from monitor.report import faults, words
 
@@ -14,7 +16,11 @@ _MOST_LABELS = 8
 # The room that a letter of a label takes on a phone, in percent of the chart's width.
 _LETTER_PERCENT = 2.3
 _THINNEST_BAND_PERCENT = 0.5
-_NOT_IN_RESIDUALS = (faults.NORTH, "misalignment")
+# These leave no trace in the direction against the neighbours, so their shade would mislead.
+_UNSHADED = (faults.NORTH, "misalignment", "anemometer", "yaw_error")
+# Each kind's shade. Any other kind has the last.
+_SHADES = {faults.GAP: "gap", "unwatched": "gap", "icing": "ice", "offset": "step", "drift": "step"}
+_OTHER_SHADE = "other"
 # A narrow chart shows every second one.
 _MOST_TICKS = 8
 # NumPy's unit of time, the steps to try in it, and the label.
@@ -36,7 +42,7 @@ class Band(NamedTuple):
     percent: float
     width_percent: float
     period: faults.Period
-    is_gap: bool
+    shade: str
 
 
 class Label(NamedTuple):
@@ -45,6 +51,7 @@ class Label(NamedTuple):
     percent: float
     size: str
     date: str
+    shade: str
     # Row 0 is the lowest.
     row: int = 0
     ends_at_step: bool = False
@@ -72,54 +79,66 @@ def ticks(start_us: int, end_us: int) -> list[Tick]:
 
 
 def bands(incidents: Iterable[IncidentRecord], start_us: int, end_us: int) -> list[Band]:
-    """One for each stage. Gaps come first and then the widest, so that none hides a fault."""
+    """One for each stage. The widest come first, so that none hides another."""
     found = []
     for incident in incidents:
-        if incident.kind in _NOT_IN_RESIDUALS or incident.resolution == "withdrawn":
+        if incident.kind in _UNSHADED or incident.resolution == "withdrawn":
             continue
         for period in faults.periods(incident):
-            if (period.end_us or end_us) > start_us and _shows(period.stage):
+            if (period.end_us or end_us) > start_us and shows_fault(period.stage.evidence):
                 times_us = period.start_us, period.end_us or end_us
                 left, right = np.interp(times_us, (start_us, end_us), (0, 100)).tolist()
                 width = max(right - left, _THINNEST_BAND_PERCENT)
-                is_gap = period.stage.kind == faults.GAP
-                if is_gap and period.end_us and right - left < _THINNEST_BAND_PERCENT / 2:
+                shade = _SHADES.get(period.stage.kind, _OTHER_SHADE)
+                if shade == "gap" and period.end_us and right - left < _THINNEST_BAND_PERCENT / 2:
                     continue  # too short to see, and hatching many of them would hide the steps
-                found.append(
-                    Band(round(min(left, 100 - width), 2), round(width, 2), period, is_gap)
-                )
-    return sorted(found, key=lambda band: (not band.is_gap, -band.width_percent))
+                found.append(Band(round(min(left, 100 - width), 2), round(width, 2), period, shade))
+    return sorted(found, key=lambda band: -band.width_percent)
 
 
-def _shows(stage: Stage) -> bool:
-    return faults.is_present(stage) and not faults.is_verifying(stage)
+def key(shaded: list[Band]) -> dict[str, str]:
+    """What each shade stands for in this chart."""
+    kinds: dict[str, set[str]] = {}
+    for band in shaded:
+        kinds.setdefault(band.shade, set()).add(faults.name(band.period.stage.kind).lower())
+    return {shade: ", ".join(sorted(kinds[shade])) for shade in sorted(kinds, reverse=True)}
 
 
-def labels(shaded: list[Band]) -> list[Label]:
-    """As many as have room: the present stages first, then the longest."""
+def labels(shaded: list[Band], times_us: NDArray[np.int64]) -> list[Label]:
+    """The present stages, then the longest, until one has no room. So no blip names a plateau.
 
-    def need(band: Band) -> tuple[bool, float]:
-        return band.period.end_us is not None, -band.width_percent
+    A stage is as long as the chart has points in it, at `times_us`, since it may span an outage.
+    """
 
-    steps = sorted((one for one in shaded if not one.is_gap or not one.period.end_us), key=need)
+    def need(band: Band) -> tuple[bool, int, int]:
+        _, start_us, end_us = band.period
+        first, last = np.searchsorted(times_us, [start_us, end_us or start_us]).tolist()
+        return end_us is not None, first - last, start_us - (end_us or start_us)
+
+    # The key names the others well enough.
+    steps = (one for one in shaded if one.shade not in ("gap", "ice") or not one.period.end_us)
     placed: list[Label] = []
-    for band in steps[:_MOST_LABELS]:
+    for band in sorted(steps, key=need)[:_MOST_LABELS]:
         stage = band.period.stage
         has_step = stage.kind == "offset"
         size = (has_step and faults.size(stage.evidence)) or faults.name(stage.kind)
-        wanted = sorted([*placed, Label(band.percent, size, words.day(band.period.start_us))])
-        placed = _laid_out(wanted[::-1]) or _laid_out(wanted) or placed
+        label = Label(band.percent, size, words.day(band.period.start_us), band.shade)
+        wanted = sorted([*placed, label])
+        tries = product((False, True), (wanted[::-1], wanted))
+        if not (laid_out := next(filter(None, starmap(_laid_out, tries)), None)):
+            break
+        placed = laid_out
     return placed
 
 
-def _laid_out(wanted: list[Label]) -> list[Label] | None:
+def _laid_out(leftwards: bool, wanted: list[Label]) -> list[Label] | None:
     """Each in turn at the lowest free spot, or None if one of them finds none."""
     placed: list[Label] = []
     for label in wanted:
         spots = (
             label._replace(row=row, ends_at_step=ends_at_step)
             for row in range(_LABEL_ROWS)
-            for ends_at_step in (False, True)
+            for ends_at_step in (leftwards, not leftwards)
         )
         if (spot := next((spot for spot in spots if _is_free(spot, placed)), None)) is None:
             return None

@@ -8,13 +8,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from monitor.engine import orders
+from monitor.engine.angles import signed
 from monitor.engine.records import IncidentRecord, Pause, moment
+from monitor.engine.views import TurbineStatus
 from monitor.report import faults, words
 from monitor.report.money import EnergySettings
 from monitor.report.names import Key, name_order
 
-ORDER = "By cost: the largest loss of energy first, then the gravest fault."
+ORDER = "By cost: the largest loss of energy first, then the gravest and largest fault."
 _ANGLES = ("offset_deg", "yaw_error_deg", "north_error_deg", "bias_deg", "vane_error_deg")
+_LOSS_SOURCES = {
+    "measurement": " below rated wind, as measured",
+    "cosine": " below rated wind, by the cos² rule",
+}
 
 
 class Pauses:
@@ -34,6 +40,8 @@ class Job:
     # All that are open on one turbine, the most urgent first, or one of a whole site.
     incidents: Sequence[IncidentRecord]
     pause: Pause | None = None
+    # The turbine as it reads now, which may be newer than its alerts.
+    status: TurbineStatus | None = None
 
     @property
     def first(self) -> IncidentRecord:
@@ -70,7 +78,9 @@ class Job:
     @cached_property
     def steps(self) -> list[str]:
         """Sentences. North is set last, since the other work may move it."""
-        found = [incident.stages[-1].advice for incident in self._others]
+        # Advice to wait has no place in a visit.
+        due = [one for one in self._others if faults.needs_visit(one) or not self.needs_visit]
+        found = [incident.stages[-1].advice for incident in due]
         if last := self.last_word:
             found += orders.steps(last.evidence) or [last.stages[-1].advice]
         return [words.sentence(step) for step in dict.fromkeys(found) if step]
@@ -80,9 +90,26 @@ class Job:
         return words.sentence(orders.setback(self.last_word.evidence)) if self.last_word else ""
 
     @property
+    def doubt(self) -> str:
+        """A sentence if the turbine no longer reads as its order supposes."""
+        if not (self.status and self.last_word):
+            return ""
+        now_deg = self.status.offset_deg
+        for one in self.incidents:
+            told_deg = one.evidence.get("offset_deg")
+            if told_deg is not None and now_deg is not None and _is_far(float(told_deg), now_deg):
+                return (
+                    f"It has lately read {words.signed(now_deg)} against its neighbours. "
+                    "Change no setting until that is confirmed or has passed."
+                )
+            if one.kind == faults.NORTH and self.status.north_note:
+                return "True north is no longer known, so confirm the correction first."
+        return ""
+
+    @property
     def correction_deg(self) -> float | None:
         """What to add to the north setting, if that is all there is to do."""
-        is_all = len(self.incidents) == len(self.steps) == 1 and not self.setback
+        is_all = len(self.incidents) == len(self.steps) == 1 and not (self.setback or self.doubt)
         if self.first.kind == faults.NORTH and is_all:
             return self.first.correction_deg
         return None
@@ -112,7 +139,7 @@ class Job:
         steps = self.steps
         if steps[1:]:
             steps = [f"{number}. {step}" for number, step in enumerate(steps, 1)]
-        return list(filter(None, [self.setback, *steps, self.cost(energy)]))
+        return list(filter(None, [self.setback, self.doubt, *steps, self.cost(energy)]))
 
     def cost(self, energy: EnergySettings) -> str:
         """Sentences on what it loses, and on what the repair would regain."""
@@ -124,20 +151,35 @@ class Job:
                 f"It loses {energy.amount(self.daily_mwh)} a day, "
                 f"so the repair regains {energy.amount(round(365 * self.daily_mwh))} a year."
             )
-        elif (percent := max(map(faults.lost_percent, self.incidents))) >= 1:
-            said.append(f"About {percent:.0f}% of its energy is lost.")
+        worst = max(self._costly or self.incidents, key=faults.lost_percent)
+        if (percent := faults.lost_percent(worst)) >= 1:
+            how = _LOSS_SOURCES.get(str(worst.evidence.get("loss_from")), "")
+            said.append(f"About {percent:.0f}% of its power is lost{how}.")
         elif not self.loses_energy and any(one.cause == "encoder" for one in self.incidents):
             said.append("An encoder fault costs no energy.")
         return " ".join(said)
 
 
-def jobs(incidents: Iterable[IncidentRecord], pauses: Pauses | None = None) -> list[Job]:
+def _is_far(told_deg: float, now_deg: float) -> bool:
+    """Twice as far as an alert is updated for, since that takes some hours."""
+    return bool(abs(signed(now_deg - told_deg)) >= max(8, abs(told_deg) / 5))
+
+
+def jobs(
+    incidents: Iterable[IncidentRecord],
+    pauses: Pauses | None = None,
+    statuses: Iterable[TurbineStatus] = (),
+) -> list[Job]:
     groups: dict[tuple[str, str | None, str], list[IncidentRecord]] = {}
     for one in sorted((one for one in incidents if one.is_open), key=_urgency):
         key = one.site, one.turbine, one.incident if one.turbine is None else ""
         groups.setdefault(key, []).append(one)
     pauses = pauses or Pauses()
-    made = [Job(each, pauses.of(site, turbine)) for (site, turbine, _), each in groups.items()]
+    status_of = {(one.site, one.turbine): one for one in statuses if one.incidents}
+    made = [
+        Job(each, pauses.of(site, turbine), status_of.get((site, turbine or "")))
+        for (site, turbine, _), each in groups.items()
+    ]
     return sorted(made, key=_place)
 
 

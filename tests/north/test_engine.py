@@ -242,6 +242,13 @@ def test_wakes_and_a_reference_are_combined_or_said_to_disagree(bias_deg):
         assert site.north().source == "wakes and reference"
 
 
+def test_corrections_are_withdrawn_once_the_sources_disagree():
+    farm, true_deg = waked_farm(errors_deg=ERRORS_DEG)
+    _, alerts = run_with_layout(farm, reference=series_of(farm, true_deg + 60))
+    last = {alert.incident: alert for alert in alerts}.values()
+    assert {alert.evidence.get("resolution") for alert in last} == {"withdrawn"}
+
+
 def test_a_restart_changes_nothing():
     farm, true_deg = waked_farm(errors_deg=ERRORS_DEG)
     given = {"layout": layout_of(farm, SCATTERED), "reference": series_of(farm, true_deg)}

@@ -102,8 +102,9 @@ def test_any_span_gets_a_few_time_labels(log_span):
 TWO_YEARS_US = NOW_US - 730 * DAY_US, NOW_US
 
 
-def labels_of(alerts):
-    return time_axis.labels(time_axis.bands(gather(alerts), *TWO_YEARS_US))
+def labels_of(alerts, times_us=range(*TWO_YEARS_US, DAY_US)):
+    bands = time_axis.bands(gather(alerts), *TWO_YEARS_US)
+    return time_axis.labels(bands, np.array(times_us))
 
 
 def test_every_tick_of_two_years_has_its_year():
@@ -121,12 +122,39 @@ def test_two_steps_six_days_apart_are_both_labelled_wherever_they_lie(days_ago):
 
 @given(st.sets(st.integers(1, 729), min_size=1, max_size=30))
 def test_labels_never_overlap_and_the_present_stage_has_one(days_ago):
-    steps = [(24 * days, {"offset_deg": days / 5}) for days in sorted(days_ago, reverse=True)]
+    starts = enumerate(sorted(days_ago, reverse=True))
+    steps = [(24 * days, {"offset_deg": 5.0 * number}) for number, days in starts]
     labels = labels_of(story("T1", *steps))
     assert max(label.percent for label in labels) > 99.4 - min(days_ago) / 7.3
     for row in {label.row for label in labels}:
         ends = [end for label in sorted(labels) if label.row == row for end in label.ends]
         assert np.diff(np.ravel(sorted(np.reshape(ends, (-1, 2)).tolist()))).min() > -1e-9
+
+
+def test_the_longest_stages_are_labelled_and_no_blip_beside_them():
+    sizes = {
+        300: 90.0,
+        299: 20.0,
+        248: 60.0,
+        247: -30.0,
+        207: 40.0,
+        206: 10.0,
+        176: 70.0,
+        175: 50.0,
+    }
+    steps = [(24 * days, {"offset_deg": deg}) for days, deg in sizes.items()]
+    labelled = {label.size for label in labels_of(story("T1", *steps, ended=24 * 155))}
+    longest = ["+20°", "−30°", "+10°", "+50°"]
+    assert len(labelled) >= 2
+    assert labelled == set(longest[: len(labelled)])
+
+
+def test_a_stage_is_not_long_for_spanning_an_outage():
+    steps = [(24 * days, {"offset_deg": days / 10}) for days in (700, 640, 570, 490, 400)]
+    times_us = range(TWO_YEARS_US[0], NOW_US - 399 * DAY_US, DAY_US)
+    labelled = {label.size for label in labels_of(story("T1", *steps, ended=24), times_us)}
+    assert "+49°" in labelled
+    assert "+40°" not in labelled
 
 
 def test_the_hours_after_the_stored_days_are_added_as_days_across_the_wrap():

@@ -87,7 +87,7 @@ def test_the_timeline_tells_what_fired_changed_and_ended_with_the_sites_outages(
         "Timeline"
         " Mon 22 Jun 2015 07:00 Outage Whole site"
         " No usable data for 3 hours, until 22 Jun 2015, 10:00."
-        " Sun 21 Jun 2015 23:00 Recovered T1 Offset of 12 days: recovered."
+        " Sun 21 Jun 2015 23:00 Recovered T1 Offset: it lasted 12 days."
         " Mon 15 Jun 2015 20:00 Changed T1 Offset +23° since 15 Jun 2015, 19:00."
         " Tue 9 Jun 2015 20:00 Fired T1 Offset +131° since 9 Jun 2015, 19:00."
     )
@@ -125,7 +125,7 @@ def test_lost_energy_comes_first_and_what_costs_none_comes_last():
     assert charted(html) == ["large vane", "yaw", "vane", "encoder", "unknown", "small encoder"]
     jobs = section(html, "worklist")
     assert re.match(
-        r"Worklist By cost: .*? large vane Warning Loses energy .*? About 12% of its energy", jobs
+        r"Worklist By cost: .*? large vane Warning Loses energy .*? About 12% of its power", jobs
     )
     assert jobs.endswith("An encoder fault costs no energy.")
 
@@ -180,6 +180,46 @@ def test_an_offset_that_comes_and_goes_counts_its_episodes(present, words):
     assert html.count('<rect class="band"') == 3
 
 
+def test_a_job_counts_the_episodes_on_its_card_and_gives_the_last_ones_size():
+    came = {"offset_deg": -18.0, "present": 1, "episodes": 2, "peak_deg": 60.0}
+    alerts = story("T1", (400, came), (100, came | {"offset_deg": 0.0, "present": 0}))
+    assert (
+        "1 episode since 6 Jun 2015, and one before; not present now. It was −18° until 18 Jun"
+    ) in section(page([status("T1", incidents=alerts[-1:])], alerts=alerts), "worklist")
+
+
+def test_stages_that_read_alike_are_one():
+    alerts = story("T1", *((400 - 50 * n, {"offset_deg": 20.0 + 1.5 * n}) for n in range(4)))
+    (incident,) = gather(alerts)
+    assert [one.title for one in faults.periods(incident)] == ["Offset +23°", "Offset +24°"]
+
+
+def test_the_fired_line_has_the_size_and_the_onset_that_were_told_then():
+    first = alert("T1", time=ago(99), evidence={"offset_deg": 9.0})
+    later = replace(first, state="updated", started_at=ago(200), evidence={"offset_deg": 15.0})
+    html = page([status("T1", incidents=[later])], alerts=[first])
+    assert "16:00 Fired T1 Offset +9.0° since 18 Jun 2015, 15:00." in section(html, "timeline")
+    assert "Offset +15° since 14 Jun 2015, 11:00" in section(html, "turbines")
+
+
+def test_every_shade_is_named_and_what_the_chart_cannot_show_has_none():
+    kinds = "offset", "stuck", "spikes", "unwatched", "anemometer"
+    alerts = [alert("T1", kind=kind) for kind in kinds]
+    html = page([status("T1", incidents=alerts)], alerts=[alert(None, kind="icing")])
+    assert html.count('<rect class="band') == 5
+    assert re.findall(r'class="k-band (\w+)">(.*?)<', html) == [
+        ("step", "offset"),
+        ("other", "spikes, stuck"),
+        ("ice", "icing"),
+        ("gap", "unwatched"),
+    ]
+
+
+def test_the_end_of_an_unwatched_time_is_a_sentence():
+    alerts = story("T1", (700, {}), ended=100, kind="unwatched")
+    assert "Unwatched: it lasted 25 days." in section(report([status("T1")], alerts), "timeline")
+
+
 def test_a_size_keeps_its_own_date_when_the_earlier_stages_are_unknown():
     html = report([status("T1", incidents=story("T1", *STEPS)[-1:])])
     assert "Offset +23° since 15 Jun 2015, 19:00, still open" in text(html)
@@ -194,5 +234,5 @@ def test_a_repair_that_awaits_proof_leaves_the_fault_its_size():
 def test_a_sites_ice_is_shaded_only_on_the_sensors_that_it_names():
     ice = alert(None, kind="icing", turbines=("T10", "T2"))
     monitor = Monitor([status("T1"), status("T2")], [ice])
-    shaded = ['<rect class="band"' in monitor.page(f"turbine={name}") for name in ("T1", "T2")]
+    shaded = ['<rect class="band ice"' in monitor.page(f"turbine={name}") for name in ("T1", "T2")]
     assert shaded == [False, True]

@@ -40,8 +40,8 @@ def told(turbine, kind="offset", **evidence):
     return status(turbine, incidents=[alert(turbine, kind=kind, evidence=evidence)])
 
 
-def every_view(alerts, energy):
-    statuses, records = [status("T1", incidents=alerts)], gather(alerts)
+def every_view(alerts, energy, **now):
+    statuses, records = [status("T1", incidents=alerts, **now)], gather(alerts)
     reports = [report_of(one, "new", records, energy) for one in records]
     return [
         section(page(statuses, energy=energy), "worklist"),
@@ -64,6 +64,45 @@ def test_every_view_gives_the_newest_order_once_with_its_cost():
         assert re.findall(r"[Aa]dd (\S+°)", view) == ["+27°"]
         assert view.count("It has lost 12.5 MWh (1,000 EUR) so far.") == 1
         assert "2 MWh (160 EUR) a day, so the repair regains 730 MWh (58,400 EUR) a year" in view
+
+
+def test_every_view_tells_a_fault_once_and_its_cost_once():
+    vane = alert("T1", evidence=COST, description="reads +14°", finding="T1 is off, at 12.5 MWh")
+    for view in every_view([vane], NO_PRICE):
+        assert (view.count("reads +14°"), view.count("12.5 MWh"), view.count("6%")) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "evidence", "now", "doubt"),
+    [
+        ("offset", {"offset_deg": 29.0}, {"offset_deg": 3.4}, "It has lately read +3.4°"),
+        ("offset", {"offset_deg": 29.0}, {"offset_deg": 25.0}, None),
+        ("north", NORTH, {"north_note": "Too few days."}, "True north is no longer known"),
+    ],
+)
+def test_a_job_says_when_its_turbine_no_longer_reads_as_it_supposes(kind, evidence, now, doubt):
+    alerts = [alert("T1", kind=kind, evidence=evidence)]
+    for view in every_view(alerts, NO_PRICE, **now)[:-1]:
+        assert doubt in view if doubt else "confirm" not in view
+
+
+def test_a_visit_has_no_step_that_says_to_wait():
+    cup = alert("T1", kind="anemometer", evidence={"confirmed": 0}, advice="plan no visit")
+    assert worklist.jobs(gather([cup]))[0].steps == ["Plan no visit."]
+    assert worklist.jobs(gather([cup, alert("T1", kind="stuck")]))[0].steps == ["Check the vane."]
+
+
+def test_status_has_the_pages_order_with_work_in_hand_last():
+    statuses = [told(name, offset_deg=deg) for name, deg in (("a", 90.0), ("b", 50.0), ("c", 9.0))]
+    (record,) = gather(statuses[0].incidents)
+    record = replace(record, ack=Ack(time=ago(1), note="", stage=record.stages[0]))
+    pause = Pause(site="north", turbine="b", since=ago(1), until=ago(-47))
+    listed = _worklist(with_work(statuses, [record], [pause]), NO_PRICE)
+    assert re.findall(r"north / (\w)(, paused)?", listed) == [
+        ("c", ""),
+        ("a", ""),
+        ("b", ", paused"),
+    ]
 
 
 def test_a_reminder_of_the_older_incident_gives_the_newer_order():
@@ -113,6 +152,7 @@ def test_what_needs_no_visit_is_not_counted_and_comes_last(evidence):
     waiting = told("a", **evidence)
     html = page([waiting, told("b", offset_deg=5.0)])
     assert (headline(html), charted(html)) == ("1 of 2 turbines needs a visit", ["b", "a"])
+    assert "1 more turbine has an incident that needs no visit now." in html
     assert headline(page([waiting])) == "No visit is needed now, but 1 turbine is being watched"
 
 
@@ -122,7 +162,7 @@ def test_the_map_gives_the_jobs_correction_and_who_has_it_in_hand():
     record = replace(record, ack=Ack(time=ago(1), note="", stage=record.stages[0]))
     north = site_north([("T1", 0, 0, -33.0), ("T2", 400, 0, 1.0)])
     html = page(statuses, north=north, records=[record])
-    assert "correct by +30° (in hand)" in section(html, "north")
+    assert "correct by +30° In hand" in section(html, "north")
     assert "In hand" in section(html, "turbines")
 
 
@@ -153,7 +193,8 @@ def mended_vane():
     verifying = {"offset_deg": 0.3, "cause": "unknown", "repair": "verifying"}
     *alerts, end = story("T1", (300, turned), (100, verifying), ended=20)
     measured = {"ended_at": ago(100), "lost_mwh": 20.0, "measured_vane_error_deg": 1.0}
-    return [*alerts, replace(end, evidence=end.evidence | measured, finding="Its vane is +1° off")]
+    words = {"finding": "Now its vane is +1° off", "description": "its vane is +1° off"}
+    return [*alerts, replace(end, evidence=end.evidence | measured, **words)]
 
 
 def test_a_mended_fault_keeps_its_cause_and_cost_and_ends_with_the_repair():
@@ -168,7 +209,7 @@ def test_a_mended_fault_keeps_its_cause_and_cost_and_ends_with_the_repair():
     card = section(report([status("T1")], mended_vane()), "turbines")
     assert "to 18 Jun 2015, 15:00 (8 days), recovered on 21 Jun" in card
     for view in card, report_of(record, "resolved").text:
-        assert "Its vane is +1° off. It lost 20 MWh. The repair regains 730 MWh a year." in view
+        assert "its vane is +1° off. It lost 20 MWh. The repair regains 730 MWh a year." in view
 
 
 def test_a_stage_keeps_what_was_first_told():
@@ -192,6 +233,10 @@ def test_a_review_counts_the_periods_share_of_a_loss():
 def test_a_report_with_no_incident_says_how_little_was_judged(samples, judged, clause):
     html = report([status("T1", samples=samples, judged=judged)])
     assert headline(html) == f"No incident is open at the end, but {clause}"
+    assert f"T1 Not judged {clause}" in section(html, "turbines")
+    assert 'class="icon ok"' not in html
+    faulty = status("T1", incidents=[alert("T1")], samples=samples, judged=judged)
+    assert headline(report([faulty])) == f"1 of 1 turbine needs a visit; {clause}"
 
 
 def test_a_drift_is_not_labelled_as_a_step_and_a_misalignment_is_not_shaded():

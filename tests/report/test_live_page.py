@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.report.fleets import (
     ago,
     alert,
     charted,
+    detail,
     gap,
     headline,
     page,
@@ -46,6 +48,22 @@ def test_the_worklist_comes_first_worst_first_and_says_why():
 def test_what_is_not_judged_does_not_pass_for_healthy(conditions, expected):
     statuses = [status(f"T{n}", condition=each) for n, each in enumerate(conditions)]
     assert headline(page(statuses)) == expected
+
+
+def test_a_page_that_waits_names_its_broker_and_topics():
+    seen = text(page([], broker="mqtt://hub:1883", topics=["scada/#"]))
+    assert "to the broker at mqtt://hub:1883 , on scada/#" in seen
+
+
+def test_a_turbine_that_has_lost_its_neighbours_also_shows_what_it_reads():
+    lone = replace(detail(), recent=detail(hours=0).recent)
+    monitor = Monitor([status("T1")])
+    monitor.details = lambda keys: dict.fromkeys(keys, lone)
+    assert re.findall(r"\w+ over \w+", section(monitor.page(), "turbines")) == [
+        "Residual over time",
+        "Direction over speed",
+        "Direction over time",
+    ]
 
 
 def test_a_lull_does_not_reorder_turbines_and_numbers_sort_as_numbers():
@@ -134,6 +152,7 @@ def test_the_query_narrows_the_view(query, expected):
         ("north T07", "north / T07"),
         ("t07 / NORTH", "north / T07"),
         ("north t7", "north / T07"),
+        ("t58", "north / T058"),
         ("cote", "Côte d'Or / T07"),
         ("Co\u0302te", "Côte d'Or / T07"),
         ("d\u2019or", "Côte d'Or / T07"),
@@ -141,7 +160,7 @@ def test_the_query_narrows_the_view(query, expected):
     ],
 )
 def test_a_search_finds_a_turbine_as_it_is_typed_and_names_its_site(find, expected):
-    statuses = [status("T07"), status("T08"), status("T07", "Côte d'Or"), status("T1", "Høg")]
+    statuses = [status("T07"), status("T058"), status("T07", "Côte d'Or"), status("T1", "Høg")]
     assert text(page(statuses, f"find={find}")).startswith(f"All turbines / {expected} ")
 
 

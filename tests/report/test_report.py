@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
+from monitor.engine.places import Place
 from monitor.engine.results import Judgement
 from monitor.engine.samples import Signal
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
-from monitor.engine.times import DAY_US, HOUR_US
+from monitor.engine.times import DAY_US, HOUR_US, rfc3339
 from monitor.report import offline
 from monitor.report.collector import SLOTS, Collector
 from monitor.report.offline import report_page
@@ -19,6 +21,8 @@ from monitor.report.outcome import Rows
 from monitor.service.web.live_page import FleetPage
 from monitor.service.web.metrics import Observed
 from tests.farm import NOW_US, START_US, make_farm
+from tests.north.farms import SCATTERED, layout_of, waked_farm
+from tests.replay import commands
 from tests.report.fleets import charted, headline, section, text
 
 
@@ -118,6 +122,42 @@ def test_the_report_says_what_a_site_cannot_judge(signal, turbines, chart, reaso
     seen = text(report_page([replay(farm)]))
     assert chart in seen
     assert reason in seen
+
+
+def test_a_mast_has_sensors_and_a_chart_of_the_time_in_which_each_was_judged_alone(tmp_path):
+    farm = make_farm(turbines=3, days=24)
+    farm.direction_deg[farm.at(10) :, 1] = 275
+    lines = ["Timestamp,Spd80m,Spd60m,Spd40m,Dir78m,Dir58m,Dir38m"]
+    for time_us, *values in np.c_[farm.time_us[:, 0], farm.speed_mps, farm.direction_deg % 360]:
+        lines.append(",".join([rfc3339(int(time_us)), *(f"{one:.2f}" for one in values)]))
+    (tmp_path / "mast.csv").write_text("\n".join(lines))
+    summary = commands.replay(tmp_path / "mast.csv", "--report", tmp_path / "mast.html").stdout
+    html = (tmp_path / "mast.html").read_text("utf-8")
+    assert headline(html) == "1 of 3 sensors needs a visit"
+    assert not re.search("turbine|Vane error unknown|Too few", text(html), re.IGNORECASE)
+    assert "turbine" not in summary.lower()
+    for card in html.split("<article")[2:]:
+        assert "Direction over speed" in text(f"<main>{card}")
+        dots = re.search(r'<figure class="alone">.*?class="dots" d="(.*?)"', card, re.DOTALL)[1]
+        assert sum(map(int, re.findall(r"m(-?\d+)", dots))) > 595
+
+
+@pytest.mark.slow
+def test_north_from_a_marked_sensor_is_one_answer_though_the_wakes_give_none():
+    farm, _ = waked_farm(days=16, swing_deg=5)
+    layout = layout_of(farm, SCATTERED)
+    layout["T01"] = structs.replace(layout["T01"], true_north=True)
+    site = Site("hill", DetectionSettings(), layout=layout, all_scores=True, history=True)
+    html = report_page([replay(farm, site=site)])
+    assert "True north is known from the marked T01. The wakes do not confirm it." in text(html)
+    assert "Directions are as the turbine now reads them" in text(html)
+    assert not re.search("north is (not |un)known|Mark a sensor", text(html))
+
+
+def test_the_layout_tells_a_sensor_from_a_turbine():
+    site = Site("hill", DetectionSettings(), layout={"T02": Place(casts_wake=False)})
+    site.feed_block(make_farm(turbines=2, days=1).block(), NOW_US)
+    assert [status.is_turbine for status in site.status()] == [True, False]
 
 
 def test_too_little_data_is_not_called_healthy():

@@ -31,7 +31,7 @@ def test_the_page_follows_rejections_work_a_restart_and_a_lost_broker(tmp_path, 
         html = wait_for("In hand since")
         assert headline(html) == "1 of 5 turbines needs a visit"
         assert re.search(
-            r"Recovered T03 Stuck .* Fired T02 Offset \+\d\d°", section(html, "timeline")
+            r"Recovered T03 Stuck: .* Fired T02 Offset \+\d\d°", section(html, "timeline")
         )
 
         broker.publish([("vanewatch/control/hill/T02/accept", {"id": "2"})])

@@ -27,7 +27,7 @@ KEY = "north"
 def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts]:
     """An incident opens and ends half an uncertainty to either side of the tolerance."""
     north, pointing, standing = seen.model.north, seen.model.pointing, seen.model.standing
-    if not (north.is_known or north.is_new_layout):
+    if not (north.is_known or north.is_new_layout or north.frame.is_disputed):
         return
     tolerance_deg = seen.surroundings.settings.north_tolerance_deg
     errors_deg, margins_deg = north.errors_deg(pointing), north.uncertainties_deg(pointing) / 2
@@ -43,6 +43,8 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts]:
     within |= at_rest & ~beyond & standing["is_news"] & (standing["ending"] == normal.CORRECTED)
     if north.is_new_layout:
         within[0] |= np.isnan(errors_deg[0])
+    # No correction may stand while the sources disagree.
+    within |= np.isnan(errors_deg) & north.frame.is_disputed
 
     is_sure = ~np.isnan(errors_deg) & (at_rest | (standing["shown"] >= normal.OFF))
     codes = np.where(within, ENDED, np.where(standing["is_news"], NEWS, BAD) * is_sure)

@@ -23,11 +23,13 @@ from monitor.engine.model import normal
 from monitor.engine.model.vane import Cause
 from monitor.engine.results import Evidence, Resolution
 from monitor.engine.samples import Signal
-from monitor.engine.tables import anywhere
-from monitor.engine.times import SLOT_US
+from monitor.engine.tables import Array, anywhere
+from monitor.engine.times import HOUR_SLOTS, SLOT_US
 
 KEY = "offset"
 _CRITICAL_DEG = 30.0
+# A new level of an open offset that is too small to be proved is told once it has lasted this long.
+_LASTING_SLOTS = 12 * HOUR_SLOTS
 # By what the slot shows, and by how the episode ended.
 _CODES = np.array([UNKNOWN, ENDED, SUSPECT, BAD, BAD, BAD], np.int8)
 _ENDINGS: tuple[Resolution, ...] = ("recovered", "relearned", "corrected", "withdrawn")
@@ -48,6 +50,7 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
     if standings["displaced"].any() or standings["episodes"].max() > 1:
         between = (standings["episodes"] > 1) & (standings["clean_slots"] < normal.CLEAN_SLOTS)
         codes[(shown == normal.VERIFYING) & ~standings["is_off"]] = UNKNOWN
+        codes[standings["is_off"] & (shown == normal.UNSURE) & _has_lasted(seen)] = BAD
         codes[between & (shown == normal.RIGHT)] = BAD
         yield Sign("episodes", between | (standings["is_off"] & (standings["episodes"] > 1)))
         codes[(codes == BAD) & standings["is_news"]] = NEWS
@@ -61,11 +64,21 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
         if codes[row, index] != ENDED:
             return _finding(facts)
         evidence = facts.measured()
+        if facts.standing.ending == normal.RELEARNED:
+            # Nothing moved, so its last stage lasted until now.
+            evidence.pop("ended_at", None)
         if facts.vane.lost_since >= facts.standing.onset:
             evidence |= tenths(lost_mwh=facts.vane.lost_mwh)
         return Finding(KEY, evidence=evidence, resolution=_ENDINGS[facts.standing.ending])
 
     yield Verdicts(KEY, codes, finding, may_fire=shown == normal.OFF)
+
+
+def _has_lasted(seen: Seen) -> Array:
+    pointing = seen.model.pointing
+    slots = pointing["level_slots"] * seen.features.wind["span_slots"]
+    lasted: Array = (slots >= _LASTING_SLOTS) & (abs(pointing["offset_deg"]) > normal.REPAIRED_DEG)
+    return lasted
 
 
 def _finding(facts: Facts) -> Finding:
@@ -95,16 +108,19 @@ def _finding(facts: Facts) -> Finding:
 
 
 def _describe(facts: Evidence, _is_site: bool) -> str:
-    follows = f", which follows {_FOLLOWS[str(facts['follows'])]}," if "follows" in facts else ""
+    follows = f" and follows {_FOLLOWS[str(facts['follows'])]}" if "follows" in facts else ""
     if not facts.get("present", 1):
-        past = f"{facts['episodes']} episodes of an offset{follows or ','}"
-        return f"has had {past} the last of {facts['peak_deg']:.0f}°, and has read right"
+        past = f"{facts['episodes']} episode{'s' * (facts['episodes'] != 1)} of an offset"
+        return f"has had {past} that comes and goes{follows}, but has read right"
     if "rate_deg_per_day" in facts:
-        what = f"drifting {facts['rate_deg_per_day']:+.2f}° a day"
+        what = f"with an offset that drifts {facts['rate_deg_per_day']:+.2f}° a day"
     elif "episodes" in facts:
         what = f"in episode {facts['episodes']} of an offset that comes and goes"
     else:
         what = "with a turned vane" if facts.get("cause") == "vane" else "with an offset"
+        follows = follows.replace(" and ", " that ")
+    if facts.get("repair") == "verifying":
+        return f"reads {facts['offset_deg']:+z.0f}° against its neighbours, and has seemed mended"
     return f"reads {facts['offset_deg']:+.0f}° against its neighbours, {what}{follows}"
 
 
@@ -118,6 +134,7 @@ KINDS = tuple(
         can_be_accepted=True,
         signals=(Signal.DIRECTION, Signal.NACELLE),
         needs_neighbours=True,
+        is_exclusive=True,
     )
     for name in ("offset", "drift")
 )

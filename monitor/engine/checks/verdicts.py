@@ -95,3 +95,5 @@ class Kind:
     # The kinds of main signal in which it can be found, or None for all.
     signals: tuple[int, ...] | None = None
     needs_neighbours: bool = False
+    # A turbine has one at a time, so an onset is never dated before the end of the last.
+    is_exclusive: bool = False

@@ -42,7 +42,7 @@ from monitor.engine.times import HOUR_US, SLOT_US, rfc3339
 _ONSET_SLACK_US = 6 * HOUR_US
 # The evidence of a fault that goes on is looked at this often.
 _LOOK_US = 6 * HOUR_US
-_ALWAYS_TOLD = ("cause", "stage_started_at", "repair")
+_ALWAYS_TOLD = ("cause", "stage_started_at", "present", "repair")
 _FIRES = np.isin(range(ENDED + 1), (BAD, NEWS))
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from monitor.engine.checks.verdicts import Kind
+from monitor.engine.incidents import course
 from monitor.engine.incidents.holds import Draft, differs, digest
 from monitor.engine.incidents.wording import as_resolved
 from monitor.engine.results import Alert, Resolution
@@ -25,6 +26,7 @@ class Told(Struct):
     alerts: int = 1
     # The id of the judge's incident that it follows. Empty if it follows none.
     draft: str = ""
+    steps: course.Course = ()
 
     @property
     def is_open(self) -> bool:
@@ -153,10 +155,23 @@ class Ledger:
         public = replace(
             alert, id=digest(incident, 0), incident=incident, state="firing", first_kind=alert.kind
         )
-        self.adopt(Told(key, public, draft=alert.incident))
-        return public
+        told = Told(key, self._in_turn(key, public), draft=alert.incident)
+        self.adopt(told)
+        return self._keep(told, told.alert)
+
+    def _in_turn(self, key: str, alert: Alert) -> Alert:
+        if not self._kinds[alert.kind].is_exclusive:
+            return alert
+        return course.after((one.alert for one in self.of(alert.turbine) if one.key == key), alert)
+
+    def _keep(self, told: Told, alert: Alert) -> Alert:
+        if (kind := self._kinds[alert.kind]).is_exclusive:
+            told.steps, alert = course.follow(told.steps, told.alert, alert, kind)
+        told.alert = alert
+        return alert
 
     def _correct(self, told: Told, found: Alert) -> list[Alert]:
+        found = self._in_turn(told.key, found)
         moved = found.started_at != told.alert.started_at
         return (
             [self._change(told, found)] if moved or differs(self._kinds, told.alert, found) else []
@@ -164,8 +179,8 @@ class Ledger:
 
     def _change(self, told: Told, found: Alert) -> Alert:
         before = told.alert
-        told.alert = replace(
-            found,
+        alert = replace(
+            self._in_turn(told.key, found),
             id=digest(before.incident, told.alerts),
             incident=before.incident,
             state="resolved" if found.state == "resolved" else "updated",
@@ -173,7 +188,7 @@ class Ledger:
             time=max(found.time, before.time),
         )
         told.alerts += 1
-        return told.alert
+        return self._keep(told, alert)
 
 
 def _overlap(one: Alert, other: Alert, now: str) -> bool:

@@ -18,11 +18,10 @@ _RESOLUTIONS: dict[Resolution, str] = {
 }
 _REPAIRS = ("recovered", "corrected")
 _MEASURED = {
-    "measured_offset_deg": "it reads {:+.1f}° against its neighbours",
-    "measured_north_error_deg": "it is {:+.0f}° from true north",
-    "measured_vane_error_deg": "its vane is {:+.0f}° off",
+    "measured_offset_deg": "it reads {:+z.1f}° against its neighbours",
+    "measured_north_error_deg": "it is {:+z.0f}° from true north",
+    "measured_vane_error_deg": "its vane is {:+z.0f}° off",
     "measured_factor": "its cup reads {:.2f} of the wind",
-    "regained_mwh_per_year": "it regains about {} MWh a year",
 }
 
 
@@ -30,9 +29,10 @@ def worded(alert: Alert, kind: Kind) -> Alert:
     """The alert with the sentences that its facts make."""
     facts, is_site = alert.evidence, alert.turbine is None
     since = minute(str(facts.get("stage_started_at", alert.started_at)))
-    finding = f"{_who(alert)} {kind.describe(facts, is_site)} since {since}"
-    finding, advice = finding + _cost(facts), kind.advise(facts, is_site)
-    return replace(alert, summary=f"{finding}; {advice}.", finding=finding, advice=advice)
+    description, advice = kind.describe(facts, is_site), kind.advise(facts, is_site)
+    finding = f"{_who(alert)} {description} since {since}{_cost(facts)}"
+    summary = f"{finding}; {advice}."
+    return replace(alert, summary=summary, finding=finding, advice=advice, description=description)
 
 
 def as_resolved(
@@ -43,14 +43,17 @@ def as_resolved(
     evidence.pop("repair", None)
     if reason in _REPAIRS and (daily_mwh := float(evidence.get("loss_mwh_per_day", 0))):
         evidence["regained_mwh_per_year"] = round(365 * daily_mwh)
-    if reason in _REPAIRS:
-        finding += _outcome(evidence)
+    outcome = _outcome(evidence) if reason in _REPAIRS else ""
+    regained = evidence.get("regained_mwh_per_year")
+    results = list(filter(None, [outcome, regained and f"it regains about {regained} MWh a year"]))
+    finding += f": {', '.join(results)}" if results else ""
     return replace(
         alert,
         state="resolved",
         summary=f"{finding}.",
         finding=finding,
         advice="",
+        description=outcome,
         evidence=evidence,
     )
 
@@ -72,7 +75,7 @@ def _outcome(facts: Evidence) -> str:
     said = [words.format(facts[name]) for name, words in _MEASURED.items() if name in facts]
     if facts.get("vane_checked") == 0 and facts["resolution"] == "corrected":
         said.append("the vane was not checked")
-    return f": {', '.join(said)}" if said else ""
+    return ", ".join(said)
 
 
 def _who(alert: Alert) -> str:

@@ -11,6 +11,7 @@ from monitor.engine.checks.registry import KINDS
 from monitor.engine.features.neighbours import LEAST_NEIGHBOURS, Neighbours
 from monitor.engine.features.rests import CUP
 from monitor.engine.features.trust import Trust
+from monitor.engine.features.wind import Wind
 from monitor.engine.model import speed_curve, trend, vane_views
 from monitor.engine.model.cup import Cup
 from monitor.engine.model.north import knowledge
@@ -18,9 +19,11 @@ from monitor.engine.model.north.estimate import Estimate
 from monitor.engine.model.north.shown import rounded
 from monitor.engine.model.pointing import Pointing
 from monitor.engine.model.vane import Reason, Vane
+from monitor.engine.places import Place
 from monitor.engine.results import Judgement
 from monitor.engine.samples import Signal, Table
 from monitor.engine.slots.state import RING_SAMPLES, Series
+from monitor.engine.surroundings import Surroundings
 from monitor.engine.tables import Array, Rows
 from monitor.engine.timeline import Timeline
 from monitor.engine.times import SECOND_US, SLOT_US, rfc3339
@@ -175,6 +178,7 @@ def statuses(timeline: Timeline) -> list[views.TurbineStatus]:
     last_us, samples = _last_sample_us(timeline).tolist(), _samples(timeline).tolist()
     warm_up, result = _warm_up(timeline).round(2).tolist(), []
     errors, reasons = _north_errors(timeline), timeline.judge.memory.turbines(Vane)["reason"]
+    tops_kw = timeline.judge.memory.turbines(Wind)["top_kw"].tolist()
     numbers = {
         name: [None if math.isnan(one) else one for one in values.tolist()]
         for name, values in _vanes_and_cups(timeline).items()
@@ -202,10 +206,18 @@ def statuses(timeline: Timeline) -> list[views.TurbineStatus]:
                 north_uncertainty_deg=rounded(errors[index].uncertainty_deg),
                 north_note=errors[index].reason,
                 vane_note=_WHY_VANE_UNKNOWN[Reason(reasons[index])],
+                is_turbine=_is_turbine(timeline.judge.surroundings, name, tops_kw[index]),
                 **{field: values[index] for field, values in numbers.items()},
             )
         )
     return result
+
+
+def _is_turbine(surroundings: Surroundings, name: str, top_kw: float) -> bool:
+    """The layout may say. Otherwise a mast's sensors are those with no power and named cups."""
+    if not surroundings.layout.get(name, Place()).casts_wake:
+        return False
+    return top_kw > 0 or not surroundings.labels.get(name)
 
 
 def _cannot_judge(signal: Signal, neighbours: int) -> list[str]:

@@ -19,8 +19,8 @@ from monitor.engine.surroundings import Surroundings
 from monitor.engine.tables import Array, Grid, Record, Rows
 
 NO_SOURCE = (
-    "To find true north, give the turbines' positions with --layout, mark a sensor there as "
-    "true_north, or give replay a --reference."
+    "To find true north, give the positions with --layout, mark a sensor there as true_north, "
+    "or give replay a --reference."
 )
 MARKED = Estimate(0.0, 0.0, "mark in the layout")
 _LONE = Estimate(

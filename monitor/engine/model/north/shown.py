@@ -57,12 +57,15 @@ def north_view(
 
 def _how_known(memory: Memory, surroundings: Surroundings, error: Estimate) -> str:
     """With the reason why a second source, if one is given, does not bear that out."""
-    found, note = (
-        sources.answers(memory, surroundings),
-        f"True north is known from the {error.source}.",
-    )
-    silent = [one.reason for one in (found.by_wakes, found.by_reference) if one.reason]
-    return " ".join([note, *silent]) if found.frame.known else note
+    found, source = sources.answers(memory, surroundings), error.source
+    if found.marked and surroundings.reference is None:
+        source = source.replace("reference", f"marked {', '.join(found.marked[:3])}")
+    note = f"True north is known from the {source}."
+    for name, other in ("wakes do", found.by_wakes), ("reference does", found.by_reference):
+        if found.frame.known and other.reason and other != sources.NOT_YET:
+            reason = other.reason.removesuffix(sources.OR_ELSE).rstrip()
+            note += f" The {name} not confirm it. {reason}"
+    return note
 
 
 def _why_unknown(errors: list[Estimate]) -> str:
@@ -77,7 +80,9 @@ def wake_plots(
     if isinstance(farm, str):
         return []
     model, sums = farm.model, farm.sums(memory)
-    error = sources.answers(memory, surroundings).by_wakes
+    answers = sources.answers(memory, surroundings)
+    error = answers.frame
+    is_fitted = error.known and answers.by_wakes.known
     true_deg = (wakes.CENTRES_DEG - (error.error_deg if error.known else 0.0)) % 360
     order = np.argsort(true_deg)
     dips = np.array([np.interp(true_deg, ANGLES_DEG, row, period=360) for row in model.dips])
@@ -93,7 +98,7 @@ def wake_plots(
             turbine=farm.names[row],
             direction_deg=true_deg[order].round(1).tolist(),
             observed=[float(observed[row, at]) if counts[row, at] else None for at in order],
-            fitted=np.exp(fitted[row, order]).round(3).tolist() if error.known else [],
+            fitted=np.exp(fitted[row, order]).round(3).tolist() if is_fitted else [],
             samples=counts[row, order].tolist(),
             sources=[
                 WakeSource(

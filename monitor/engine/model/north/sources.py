@@ -25,7 +25,7 @@ _GAP_DAYS = 90
 _LEAST_SHARE = 0.25
 # A layout that the wakes have confirmed is held against the gusts until it is this old.
 _TRIAL_DAYS = 32
-_OR_ELSE = "Mark a sensor in the layout as true_north, or give replay a --reference."
+OR_ELSE = "Mark a sensor in the layout as true_north, or give replay a --reference."
 _MAP_GRID = (
     "The layout's x and y seem to be those of a map grid, whose north is not true north. Name its "
     "projection with --crs, or give latitude and longitude."
@@ -133,7 +133,7 @@ def farm_of(memory: Memory, surroundings: Surroundings) -> Farm | str:
     # By name, so that the order in which the turbines first spoke has no say.
     placed = [at for at in sorted(range(len(names)), key=names.__getitem__) if names[at] in casting]
     if len(placed) < wakes.LEAST_TURBINES:
-        return f"Wakes show it only among three or more turbines in the layout. {_OR_ELSE}"
+        return f"Wakes show it only among three or more turbines in the layout. {OR_ELSE}"
     sums = memory.turbines(NorthSums)
     counts = sums["counts"].sum(axis=(1, 2))
     least = _LEAST_SHARE * np.sort(counts[placed])[len(placed) // 2]
@@ -141,7 +141,7 @@ def farm_of(memory: Memory, surroundings: Surroundings) -> Farm | str:
     if len(indices) < wakes.LEAST_TURBINES:
         if sums["has_power"][placed].sum() >= wakes.LEAST_TURBINES:
             return wakes.TOO_LITTLE
-        return f"Wakes show it only in the power of three or more turbines. {_OR_ELSE}"
+        return f"Wakes show it only in the power of three or more turbines. {OR_ELSE}"
 
     fitted = [names[index] for index in indices]
     # What is heard, and never runs, casts no wake.
