@@ -34,9 +34,13 @@ class Review:
 
 
 def review(incidents: Iterable[IncidentRecord], jobs: Sequence[Job], since_us: int) -> Review:
-    """`incidents` are those that were open at some time in the period."""
+    """`incidents` are those that were open at some time in the period, by onset."""
     real = [one for one in incidents if one.kind != faults.GAP and one.resolution != "withdrawn"]
-    mended = [one for one in real if one.resolution in REPAIRS]
+    # What came back was not mended, and what passed before it was confirmed needed no mending.
+    newest = {(one.site, one.turbine, _part(one)): one for one in real}.values()
+    mended = [
+        one for one in newest if one.resolution in REPAIRS and one.evidence.get("confirmed") != 0
+    ]
     return Review(
         found=[one for one in real if words.parse_us(one.stages[0].reported_at) >= since_us],
         mended=mended,
@@ -44,6 +48,10 @@ def review(incidents: Iterable[IncidentRecord], jobs: Sequence[Job], since_us: i
         regained_mwh_per_year=sum(map(faults.regained_mwh, _each_loss_once(mended))),
         jobs=jobs,
     )
+
+
+def _part(incident: IncidentRecord) -> object:
+    return incident.kind.replace("drift", "offset"), incident.evidence.get("sensor")
 
 
 def _each_loss_once(incidents: Iterable[IncidentRecord]) -> list[IncidentRecord]:

@@ -243,8 +243,10 @@ def test_wakes_and_a_reference_are_combined_or_said_to_disagree(bias_deg):
 
 
 def test_corrections_are_withdrawn_once_the_sources_disagree():
-    farm, true_deg = waked_farm(errors_deg=ERRORS_DEG)
-    _, alerts = run_with_layout(farm, reference=series_of(farm, true_deg + 60))
+    farm, true_deg = waked_farm(errors_deg=ERRORS_DEG, days=60)
+    late = slice(farm.at(35), None, 6)
+    series = ReferenceSeries.of(farm.time_us[late, 0], true_deg[late] + 60, farm.speed_mps[late, 0])
+    _, alerts = run_with_layout(farm, reference=series)
     last = {alert.incident: alert for alert in alerts}.values()
     assert {alert.evidence.get("resolution") for alert in last} == {"withdrawn"}
 

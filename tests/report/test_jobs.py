@@ -226,6 +226,13 @@ def test_a_review_counts_the_periods_share_of_a_loss():
     assert section(report([status("T1")], mended_vane()), "review") == ""
 
 
+def test_a_review_does_not_call_mended_what_came_back_or_passed_unconfirmed():
+    cup = story("T2", (90, {"factor": 0.9, "confirmed": 0}), ended=50, kind="anemometer")
+    statuses = [status("T1", incidents=[alert("T1", kind="drift", hours_ago=10)]), status("T2")]
+    html = report(statuses, mended_vane() + cup, since_us=parse_us(ago(200)))
+    assert "Mended and verified No fault" in section(html, "review")
+
+
 @pytest.mark.parametrize(
     ("samples", "judged", "clause"),
     [(3000, 570, "only 19% of the samples were judged"), (12, 9, "only 9 samples could be judged")],
