@@ -13,7 +13,7 @@ from monitor.report.worklist import Job
 
 @dataclass(frozen=True)
 class Review:
-    # The faults that began in the period, and those that were mended in it.
+    # The faults that began in the period, and those mended in it, by what they regain.
     found: list[IncidentRecord]
     mended: list[IncidentRecord]
     lost_mwh: float
@@ -43,7 +43,7 @@ def review(incidents: Iterable[IncidentRecord], jobs: Sequence[Job], since_us: i
     ]
     return Review(
         found=[one for one in real if words.parse_us(one.stages[0].reported_at) >= since_us],
-        mended=mended,
+        mended=sorted(mended, key=lambda one: (-faults.regained_mwh(one), faults.ended_us(one))),
         lost_mwh=sum(_lost_mwh(one, since_us) for one in _each_loss_once(real)),
         regained_mwh_per_year=sum(map(faults.regained_mwh, _each_loss_once(mended))),
         jobs=jobs,

@@ -48,6 +48,10 @@ class Job:
         return self.incidents[0]
 
     @property
+    def titles(self) -> list[str]:
+        return [faults.title(incident.stages[-1]) for incident in self.incidents]
+
+    @property
     def severity(self) -> str:
         return "critical" if any(i.severity == "critical" for i in self.incidents) else "warning"
 
@@ -127,6 +131,10 @@ class Job:
         return sum(map(faults.daily_mwh, self._costly))
 
     @property
+    def yearly_mwh(self) -> int:
+        return round(365 * self.daily_mwh)
+
+    @property
     def lost_mwh(self) -> float:
         return sum(one.lost_mwh or 0 for one in self._costly)
 
@@ -149,7 +157,7 @@ class Job:
         if self.daily_mwh:
             said.append(
                 f"It loses {energy.amount(self.daily_mwh)} a day, "
-                f"so the repair regains {energy.amount(round(365 * self.daily_mwh))} a year."
+                f"so the repair regains {energy.amount(self.yearly_mwh)} a year."
             )
         worst = max(self._costly or self.incidents, key=faults.lost_percent)
         if (percent := faults.lost_percent(worst)) >= 1:

@@ -10,6 +10,7 @@ from monitor.report import offline
 from monitor.report.live import Notice
 from monitor.report.outcome import Rows
 from monitor.report.render import REFRESH_S
+from tests.report import layout
 from tests.report.fleets import NOW_US, alert, farm, gap, page, report, status, story
 
 pytestmark = pytest.mark.slow
@@ -292,3 +293,24 @@ def test_in_print_the_timeline_comes_last_and_is_short(tab):
     timeline, cards = (tab.locator(f"#{name}").bounding_box() for name in ("timeline", "turbines"))
     assert timeline["y"] > cards["y"]
     assert tab.locator(".verb:visible").count() == 10
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 320), ("screen", 1280), ("print", 720)])
+def test_no_label_lies_over_another_or_over_the_caption(tab, media, width):
+    tab.set_viewport_size({"width": width, "height": 700})
+    tab.set_content(layout.crowded_chart())
+    assert tab.evaluate(layout.OVERPRINTS.format(media=media)) == [3, []]
+
+
+def test_a_phone_has_readable_names_on_a_wide_map_and_a_link_to_the_index(tab, tmp_path):
+    tab.set_viewport_size({"width": 360, "height": 700})
+    open_report(tab, tmp_path, layout.wide_map())
+    assert tab.evaluate(layout.SMALLEST_NAME_PX) >= 9
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+    assert 0 <= tab.evaluate(layout.INDEX_TOP) < 30
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_a_busy_months_review_is_one_printed_page(tab, paper):
+    tab.set_content(layout.busy_month())
+    layout.assert_the_review_is_one_page(tab.pdf(format=paper, page_ranges="1-2"))

@@ -6,6 +6,7 @@ import pytest
 from pypdf import PdfReader
 
 from monitor.report.names import anchor
+from tests.report import layout
 from tests.report.firefox import firefox
 from tests.report.fleets import alert, farm, gap, page, report, status, story
 
@@ -87,3 +88,25 @@ def test_folded_lists_and_terms_are_in_the_printed_report(tab, server):
     assert [
         each for each in folded if each not in printed.replace("\N{LATIN SMALL LIGATURE FF}", "ff")
     ] == []
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 320), ("screen", 1280), ("print", 720)])
+def test_no_label_lies_over_another_or_over_the_caption(tab, server, media, width):
+    server.page = lambda query: layout.crowded_chart()
+    tab.open(server.url, width)
+    assert tab.run(layout.OVERPRINTS.format(media=media)) == [3, []]
+
+
+def test_a_phone_has_readable_names_on_a_wide_map_and_a_link_to_the_index(tab, server):
+    server.page = lambda query: layout.wide_map()
+    tab.open(server.url, width=360)
+    assert tab.run(layout.SMALLEST_NAME_PX) >= 9
+    assert tab.run("document.documentElement.scrollWidth") <= 360
+    assert 0 <= tab.run(layout.INDEX_TOP) < 30
+
+
+def test_a_busy_months_review_is_one_printed_page(tab, server):
+    server.page = lambda query: layout.busy_month()
+    tab.open(server.url, width=320)
+    assert tab.run("document.documentElement.scrollWidth") <= 320
+    layout.assert_the_review_is_one_page(tab.pdf())

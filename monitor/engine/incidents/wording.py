@@ -44,8 +44,9 @@ def as_resolved(
     if reason in _REPAIRS and (daily_mwh := float(evidence.get("loss_mwh_per_day", 0))):
         evidence["regained_mwh_per_year"] = round(365 * daily_mwh)
     outcome = _outcome(evidence) if reason in _REPAIRS else ""
-    regained = evidence.get("regained_mwh_per_year")
-    results = list(filter(None, [outcome, regained and f"it regains about {regained} MWh a year"]))
+    results = [outcome] if outcome else []
+    if regained := evidence.get("regained_mwh_per_year"):
+        results.append(f"it regains about {regained} MWh a year")
     finding += f": {', '.join(results)}" if results else ""
     return replace(
         alert,
