@@ -19,10 +19,13 @@ from monitor.engine.tables import Array, Record, array
 _KEPT_READINGS = 4 * DAY_READINGS
 # Noise modes and sector stops last for a night or less.
 _LEAST_READINGS = DAY_READINGS // 2
-# One spell of weather can hide an error, so a repair must outlast it.
+# One spell of weather can hide an error, so a repair must outlast it. While the leader still shows
+# the error, it takes twice as long.
 _REPAIR_READINGS = 2 * DAY_READINGS
 # No witness is better than this, in percent, at any scale of time.
 _LEAST_NOISE = 0.3
+# A wake can throw the referee far. It counts only this far beyond the two errors in question.
+_MOST_BEYOND = 4.0
 # The long blocks of `Scales` are this many readings.
 _LONG_READINGS = 3 * DAY_READINGS // 2
 
@@ -117,29 +120,30 @@ def judge(
         change.error_before, change.is_cup = change.error, False
         change.sums[0] = change.sums[1] = change.shared = 0
     kept, squares = min(age, change.count, _KEPT_READINGS), 0.0
+    low, high = min(level, change.error_before), max(level, change.error_before)
     for back in range(kept):
         led, seen = change.readings[0, at - back], change.readings[1, at - back]
         squares += (led - level) ** 2
         if (odds >= 1 or not back) and not math.isnan(seen):
             change.sums[0] += led
-            change.sums[1] += seen
+            change.sums[1] += min(max(seen, low - _MOST_BEYOND), high + _MOST_BEYOND)
             change.shared += 1
 
     youth = 1 + habits.passing_days / (habits.passing_days + age / DAY_READINGS)
     youth = 1.0 if change.error or change.spare_error else youth
     least = max(habits.least_error, youth * habits.error_sigmas * math.sqrt(noise.variances[SLOW]))
-    held = change.error
+    # A factor is the same in any wind, while a curtailment or a stable night is not.
+    held, scatter = change.error, math.sqrt(squares / kept)
     if 2 * change.shared >= kept:
-        if age >= _LEAST_READINGS:
+        may_be_curtailed = change.leader == CURVE and 0 < level < 1.5 * scatter and not held
+        if age >= _LEAST_READINGS and not may_be_curtailed:
             _ask_referee(change, level, least, referee_noise, habits)
     elif age >= DAY_READINGS:
-        # A factor is the same in any wind, while a curtailment or a stable night is not.
         usual = math.sqrt(noise.variances[WHITE]) + habits.repair_sigma
-        is_steady = math.sqrt(squares / kept) < min(abs(level) / 3, 2 * usual)
-        _judge_alone(change, level, least, youth, is_steady, habits)
-    if held and not change.error and age < _REPAIR_READINGS:
+        _judge_alone(change, level, least, youth, scatter < min(abs(level) / 3, 2 * usual), habits)
+    if held and not change.error and age < _REPAIR_READINGS * (1 + (2 * abs(level) > abs(held))):
         change.error, change.is_cup = held, False
-    if not change.error and change.is_cup:
+    if not change.error and (change.is_cup or held):
         change.is_cup, change.error_before = False, 0.0
     change.unsettled = odds > 1e-3 or abs(level - change.error + change.spare_error) > least / 2
 
@@ -155,15 +159,16 @@ def _ask_referee(
     sure = habits.referee_sigmas * math.sqrt(
         variance + noise.variances[SLOW] / 16 + _LEAST_NOISE**2
     )
+    # Nothing but a repair is likely to cancel an error, so that needs less proof.
+    is_repair = abs(level) < abs(before) / 3
     if change.is_cup:
         # Only a referee that has come to side with the old error undoes a verdict.
-        change.is_cup = not _favours(seen, before, led, sure / 2)
+        change.is_cup = not _favours(seen, before, led, sure)
     else:
-        # Nothing but a repair is likely to cancel an error exactly, so that needs less proof.
-        is_repair = abs(level) < abs(before) / 3
         change.is_cup = _favours(seen, led, before, sure / 3 if is_repair else sure)
     if change.is_cup:
-        change.error, change.spare_error = _if_large(level, change.error, least), 0.0
+        change.error = _if_large(level, 0.0 if is_repair else change.error, least)
+        change.spare_error = 0.0
         return
     # A repair may come while the leader is off for a reason of its own.
     change.error = 0.0 if _favours(seen, 0.0, before, sure) else before
