@@ -25,21 +25,24 @@ def steps(facts: Evidence) -> list[str]:
     """What to do, in order. Empty while there is nothing to do."""
     if facts.get("repair") == "verifying":
         return []
-    found = []
-    if "vane_error_deg" in facts:
-        found.append(f"align the vane, which reads {_clockwise(facts['vane_error_deg'])}")
-    if "inspect" in facts:
-        found.append(_INSPECTIONS[str(facts["inspect"])])
+    vane_deg = float(facts.get("vane_error_deg", 0))
+    inspections = [_INSPECTIONS[str(facts["inspect"])]] if "inspect" in facts else []
     if "vane_doubt_deg" in facts:
-        then_deg = facts["if_vane_turned_deg"]
-        then = f"and {_add(then_deg)}" if then_deg else "and leave north as it is"
-        found.append(
-            f"check the vane first: if it reads {_clockwise(facts['vane_doubt_deg'])}, align it "
-            f"{then}; if it is true, {_add(facts['if_vane_true_deg'])}"
-        )
-    elif "correction_deg" in facts:
-        found.append(_add(facts["correction_deg"]))
-    return found
+        turned = _outcome(vane_deg + float(facts["vane_doubt_deg"]), facts["if_vane_turned_deg"])
+        outcomes = f"{turned}; if it {_outcome(vane_deg, facts['if_vane_true_deg'])}"
+        if inspections:
+            return ["check the vane first", *inspections, f"if the vane {outcomes}"]
+        return [f"check the vane first: if it {outcomes}"]
+    vane = [f"align the vane, which reads {_clockwise(vane_deg)}"] if vane_deg else []
+    north = [_add(facts["correction_deg"])] if "correction_deg" in facts else []
+    return [*vane, *inspections, *north]
+
+
+def _outcome(vane_deg: float, correction_deg: float | str) -> str:
+    north = _add(correction_deg) if correction_deg else "leave north as it is"
+    if abs(vane_deg) < _NEWS_DEG:
+        return f"is true, {north}"
+    return f"reads {_clockwise(vane_deg)}, align it and {north}"
 
 
 def setback(facts: Evidence) -> str:
@@ -71,8 +74,8 @@ def has_cost_more(told: Evidence, found: Evidence) -> bool:
     return float(found.get("lost_mwh", 0)) - told_mwh > max(daily_mwh, told_mwh / 10, 0.1)
 
 
-def _clockwise(angle_deg: float | str) -> str:
-    return f"{abs(float(angle_deg)):.0f}° too far {'' if float(angle_deg) > 0 else 'anti'}clockwise"
+def _clockwise(angle_deg: float) -> str:
+    return f"{abs(angle_deg):.0f}° too far {'' if angle_deg > 0 else 'anti'}clockwise"
 
 
 def _add(angle_deg: float | str) -> str:

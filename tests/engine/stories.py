@@ -130,6 +130,78 @@ def a_turned_vane_that_is_put_right_closes_with_what_was_regained(case):
     assert is_near(ended.evidence["measured_offset_deg"], 0)
 
 
+def _assert_all_closed(case, alerts, kind):
+    (ended,) = resolved(alerts, kind, case.name)
+    assert ended.evidence["regained_mwh_per_year"] > 0
+    assert not case.open(*orders.ORDERING_KINDS)
+    # The vane was turned anticlockwise, and is never said to have been turned too far back.
+    assert all(one.evidence.get("vane_error_deg", 0) <= 0 for one in alerts)
+
+
+def a_job_of_vane_and_north_that_is_done_in_one_visit_closes(case):
+    case.turn_vane(-25)
+    case.turn_vane(25, day=20, was_deg=-25)
+    set_north(case.since(20), -case.errors_deg[case.column])
+    alerts = case.run(45)
+    assert fired(alerts) == [(case.name, "offset")]
+    _assert_all_closed(case, alerts, "offset")
+
+
+def a_vane_that_is_turned_back_too_little_says_so(case):
+    case.turn_vane(-30)
+    case.turn_vane(18, day=20, was_deg=-30)
+    assert not resolved(case.run(45), "offset", case.name)
+    order = case.order()
+    assert order["repair"] == "incomplete"
+    assert is_near(order["vane_error_deg"], -12)
+
+
+def _misalign(case):
+    case.turn_vane(-14, day=-case.start / DAY)
+
+
+def a_vane_that_was_always_off_and_a_wrong_north_are_one_job(case):
+    _misalign(case)
+    case.run(10)
+    assert case.open("misalignment")
+    order = case.order()
+    assert is_near(order["vane_error_deg"], -14)
+    assert is_near(order["correction_deg"], -case.errors_deg[case.column])
+
+
+def a_vane_that_was_always_off_is_mended_with_north_in_one_visit(case):
+    _misalign(case)
+    case.turn_vane(14, was_deg=-14)
+    set_north(case.since(), -case.errors_deg[case.column])
+    alerts = case.run(30)
+    assert fired(alerts) == []
+    _assert_all_closed(case, alerts, "misalignment")
+
+
+def a_vane_that_was_always_off_is_mended_alone(case):
+    _misalign(case)
+    case.turn_vane(14, was_deg=-14)
+    alerts = case.run(30)
+    assert (fired(alerts), len(resolved(alerts, "misalignment", case.name))) == ([], 1)
+    (step,) = orders.steps(case.order())
+    assert "north setting" in step
+    assert is_near(case.order()["correction_deg"], -case.errors_deg[case.column])
+
+
+def a_vane_that_was_always_off_stays_open_if_only_north_is_set(case):
+    _misalign(case)
+    set_north(case.since(), 14 - case.errors_deg[case.column])
+    assert not resolved(case.run(30), "misalignment", case.name)
+    assert is_near(case.order()["vane_error_deg"], -14)
+
+
+def a_true_vane_that_replaces_one_that_was_always_off_is_healthy(case):
+    _misalign(case)
+    case.turn_vane(14, was_deg=-14)
+    assert fired(case.run(30, replaced_on=0)) == []
+    assert "vane_error_deg" not in case.order()
+
+
 def a_step_to_north_with_no_angles_says_that_the_vane_was_not_checked(case):
     case.grid["nacelle_deg"] = case.grid["vane_deg"] = np.nan
     set_north(case.since(), -case.errors_deg[case.column])
@@ -194,14 +266,17 @@ def a_correction_with_the_wrong_sign_says_so(case):
 
 
 def _curtailments(case):
-    """Each changes the turbine's power, first without and then with a power limit that shows it."""
+    """Each changes the turbine's power, first with no sign of that, then with pitch and limit."""
     part, before = case.since(), case.since().copy()
     is_night = (part["time_us"] + 2 * HOUR_US) % DAY_US < 8 * HOUR_US
     free_kw = before["power_kw"]
     for power_kw in (free_kw * np.where(is_night, 0.7, 1), np.minimum(free_kw, 400), free_kw * 0.8):
-        for limit_kw in (np.nan, np.where(power_kw < free_kw, power_kw, 1.05 * case.rated_kw)):
-            part["power_kw"], part["power_limit_kw"] = power_kw, limit_kw
-            yield
+        case.grid["pitch_deg"] = case.grid["power_limit_kw"] = np.nan
+        part["power_kw"], is_cut = power_kw, power_kw < free_kw
+        yield
+        case.grid["pitch_deg"], case.grid["power_limit_kw"] = 0.0, 1.05 * case.rated_kw
+        part["pitch_deg"][is_cut], part["power_limit_kw"][is_cut] = 6.0, power_kw[is_cut]
+        yield
     part[:] = before
 
 
@@ -237,6 +312,12 @@ STORIES = (
     a_turned_vane_and_a_wrong_north_are_one_job,
     a_turned_vane_that_is_cancelled_in_north_stays_open,
     a_turned_vane_that_is_put_right_closes_with_what_was_regained,
+    a_job_of_vane_and_north_that_is_done_in_one_visit_closes,
+    a_vane_that_is_turned_back_too_little_says_so,
+    a_vane_that_was_always_off_and_a_wrong_north_are_one_job,
+    a_vane_that_was_always_off_is_mended_with_north_in_one_visit,
+    a_vane_that_was_always_off_stays_open_if_only_north_is_set,
+    a_true_vane_that_replaces_one_that_was_always_off_is_healthy,
     a_step_to_north_with_no_angles_says_that_the_vane_was_not_checked,
     a_new_cup_that_reads_low_gets_an_incident,
     a_new_vane_that_is_off_gets_an_incident,

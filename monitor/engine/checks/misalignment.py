@@ -9,6 +9,7 @@ from monitor.engine.checks.pointing_facts import Facts, tenths
 from monitor.engine.checks.verdicts import BAD, ENDED, NEWS, Finding, Kind, Seen, Verdicts
 from monitor.engine.memory import Memory
 from monitor.engine.model import normal
+from monitor.engine.model.vane import Cause
 from monitor.engine.results import Evidence
 from monitor.engine.tables import anywhere
 from monitor.engine.times import SLOT_US
@@ -24,7 +25,9 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts]:
     standing, vane = seen.model.standing, seen.model.vane
     tolerance_deg = seen.surroundings.settings.vane_tolerance_deg
     is_seen = (standing["shown"] != normal.UNSEEN) & (standing["shown"] != normal.UNSURE)
-    is_true = (standing["shown"] == normal.RIGHT) & (np.abs(vane["error_deg"]) <= tolerance_deg)
+    is_settled = (standing["shown"] == normal.OFF) & (vane["step_cause"] != Cause.UNKNOWN)
+    is_settled |= standing["shown"] == normal.RIGHT
+    is_true = is_settled & (np.abs(vane["error_deg"]) <= tolerance_deg)
     beyond = is_seen & (standing["vane_deg"] != 0) & ~is_true
     codes = np.where(beyond, np.where(standing["is_news"], NEWS, BAD), ENDED * is_true)
 
@@ -38,7 +41,7 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts]:
         since = facts.vane.lost_since or int(seen.block.moments["slot"][row])
         return Finding(KEY, since * SLOT_US, evidence | facts.order() | facts.cost())
 
-    yield Verdicts(KEY, codes, finding)
+    yield Verdicts(KEY, codes, finding, may_fire=beyond & ~np.isnan(vane["error_deg"]))
 
 
 def _describe(facts: Evidence, _is_site: bool) -> str:

@@ -16,6 +16,9 @@ from monitor.engine.results import Evidence
 from monitor.engine.tables import plain
 from monitor.engine.times import SLOT_US, rfc3339
 
+# A fault and two tries to mend it. Of more steps than that, some look like a try by chance.
+_MOST_STEPS = 3
+
 
 def tenths(**values: float) -> Evidence:
     """Rounded, and without those that are unknown."""
@@ -48,6 +51,7 @@ class Facts:
         if standing.shown == normal.VERIFYING or self._is_back_unverified():
             return {"repair": "verifying"}
         vane_deg = standing.vane_deg + self.moved_deg * self.is_turned
+        vane_deg *= abs(vane_deg) > self._settings.vane_tolerance_deg
         rest_deg = signed(self.offset_deg - self.moved_deg * self.is_turned) * standing.is_off
         has_rest = abs(rest_deg) >= min(REPAIRED_DEG, self._settings.min_offset_deg)
         is_undecided = self.cause == Cause.UNKNOWN or self.vane.step_cause == Cause.UNKNOWN
@@ -83,7 +87,8 @@ class Facts:
         standing, pointing = self.standing, self.pointing
         if standing.shown == normal.STILL_TURNED:
             return "wrong_part"
-        if not standing.is_off or standing.episodes > 1 or pointing.rate_deg_per_day:
+        is_restless = standing.episodes > 1 or self.vane.recent_steps > _MOST_STEPS
+        if not standing.is_off or is_restless or pointing.rate_deg_per_day:
             return ""
         step_deg = signed(pointing.level_deg - pointing.left_deg)
         is_first = pointing.since <= standing.onset
@@ -98,8 +103,7 @@ class Facts:
             is_for_vane = abs(asked_deg + standing.vane_deg) < reach_deg
             if is_for_vane and abs(step_deg - asked_deg) < reach_deg:
                 return "wrong_part"
-        has_shrunk = abs(self.offset_deg) < abs(signed(self.offset_deg - step_deg)) / 2
-        return "incomplete" if has_shrunk and not is_first else ""
+        return "incomplete" if abs(self.offset_deg) < standing.peak_deg / 2 and not is_first else ""
 
     def cost(self) -> Evidence:
         """Of the vane's error."""

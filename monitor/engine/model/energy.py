@@ -38,22 +38,22 @@ class Energy(Record):
 
 
 @compiled
-def count(cost: Energy, own: VaneDays, steps: Steps, tolerance_deg: float) -> tuple[float, bool]:
-    """The share of the power that is lost, and whether that is mostly measured.
+def count(
+    cost: Energy, own: VaneDays, steps: Steps, error_deg: float, tolerance_deg: float
+) -> tuple[float, bool]:
+    """The share of the power that this error loses, and whether that is measured.
 
     The kept days are counted anew each time, since their error is better known with hindsight.
     """
     days, moved_deg, first = own.days, own.days[TODAY, MOVED], DAYS
     while moved_deg and first and days[first - 1, MOVED] == moved_deg:
         first -= 1
-    left, weight = kept(days[TODAY, ERROR]), 0.0
-    if abs(days[TODAY, ERROR]) > tolerance_deg:
-        # The gap and cos² each count by how well they are known.
-        gap, variance = mean_gap(own, first, DAYS)
-        miss, doubt = min(gap - kept(steps.unmoved_deg), 0.0) - left, (PHYSICS_SHARE * left) ** 2
-        if miss**2 < _MOST_SIGMAS**2 * (variance + doubt):
-            weight = doubt / (doubt + variance)
-            left += weight * miss
+    gap, variance = mean_gap(own, first, DAYS)
+    left, doubt = kept(error_deg), (PHYSICS_SHARE * kept(error_deg)) ** 2
+    is_measured = variance < doubt and (gap - left) ** 2 < _MOST_SIGMAS**2 * (variance + doubt)
+    if is_measured:
+        # Weather moves the gap too, so it is drawn towards cos² by its noise.
+        left += (min(gap, 0.0) - left) * doubt / (doubt + variance)
 
     since, lost_mwh, lasts, had_moved = cost.old_since, cost.old_mwh, cost.old_lasts, cost.old_moved
     for day in range(DAYS):
@@ -66,7 +66,7 @@ def count(cost: Energy, own: VaneDays, steps: Steps, tolerance_deg: float) -> tu
             elif is_costly and not lasts:
                 since, lost_mwh = int(days[day, FIRST]), 0.0
             if is_costly:
-                share = left if weight and day >= first else kept(days[day, ERROR])
+                share = left if day >= first else kept(days[day, ERROR])
                 lost_mwh += days[day, MADE] * math.expm1(-share)
             lasts, had_moved = is_costly, has_moved
         if not day:
@@ -76,7 +76,7 @@ def count(cost: Energy, own: VaneDays, steps: Steps, tolerance_deg: float) -> tu
     if days[TODAY - 1, FIRST]:
         cost.days = min(cost.days + 1, 365)
         cost.daily_mwh += (days[TODAY - 1, MADE] * math.exp(-left) - cost.daily_mwh) / cost.days
-    return -math.expm1(left), weight > 0.5
+    return -math.expm1(left), is_measured
 
 
 def close(cost: Energy) -> None:

@@ -69,6 +69,8 @@ class Standing(Record):
     moved_deg: float
     # The level at which it would read as it was asked to, or NaN.
     asked_deg: float = nan
+    # The level at which both its north setting and its vane would be right, as far as is asked.
+    aligned_deg: float = nan
     # The compared slots that it has spent at its normal, and since the last episode.
     normal_slots: int
     clean_slots: int
@@ -221,11 +223,16 @@ def _take_change(standing: Standing, pointing: Pointing) -> None:
 def _take_vane(standing: Standing, vane: Vane, true_deg: float, limits: _Limits) -> None:
     if not standing.displaced:
         standing.moved_deg = vane.moved_deg
-        size_deg = abs(vane.error_deg) - (0.0 if standing.vane_deg else vane.uncertainty_deg / 2)
-        standing.vane_deg = vane.error_deg if size_deg > limits.vane_deg else 0.0
+    # It stands while the error is unknown, or a step may have changed it.
+    error_deg = vane.error_deg - (vane.moved_deg - standing.moved_deg)
+    if not (math.isnan(error_deg) or (standing.displaced and vane.may_have_moved_deg > 1)):
+        size_deg = abs(error_deg) - (0.0 if standing.vane_deg else vane.uncertainty_deg / 2)
+        standing.vane_deg = error_deg if size_deg > limits.vane_deg else 0.0
     standing.asked_deg = true_deg + standing.vane_deg
+    standing.aligned_deg = true_deg
     if not angles.distance(standing.asked_deg, standing.normal_deg) > limits.north_deg:
         standing.asked_deg = standing.normal_deg - standing.vane_deg if standing.vane_deg else nan
+        standing.aligned_deg = standing.normal_deg - standing.vane_deg
 
 
 @compiled
@@ -310,6 +317,8 @@ def _verify(
     standing.shown = VERIFYING
     if slots >= (_MEASURED_SLOTS if is_checked else _LONGEST_CHECK_SLOTS):
         adopt(standing, pointing.level_deg, pointing.since, vane.moved_deg, CORRECTED)
+        vane_deg = 0.0 if mends_vane else standing.vane_deg + moved_deg
+        standing.vane_deg = vane_deg if abs(vane_deg) > limits.vane_deg else 0.0
         standing.normal_slots = max(standing.normal_slots, RECURRENCE_SLOTS)
     return True
 

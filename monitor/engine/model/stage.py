@@ -49,7 +49,9 @@ def review(memory: Memory, surroundings: Surroundings, slot: int) -> None:
     frame.review(memory, slot, surroundings.is_history)
     trend.review(memory)
     knowledge.review(memory, surroundings, slot)
-    vane.review(memory, surroundings, slot)
+    standings = memory.turbines(Standing)
+    mended_deg = standings["moved_deg"] - standings["vane_deg"]
+    vane.review(memory, surroundings, slot, standings["aligned_deg"], mended_deg)
 
 
 def accept(memory: Memory, index: int) -> None:

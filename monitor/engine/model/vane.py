@@ -38,6 +38,7 @@ from monitor.engine.model.vane_days import (
     VaneDays,
     gain_of,
     kept,
+    scale_variance,
     unshared,
 )
 from monitor.engine.model.vane_fit import Split
@@ -52,10 +53,12 @@ __all__ = ["KEPT", "Cause", "Reason", "Vane", "follow", "replace", "review"]
 
 # An error is told once its σ is under the first, and until it is over the second.
 _KNOWN_DEG, _UNKNOWN_DEG = 2.6, 5.0
-# The σ of the gain and of the cosine's power, as a share of the error that is measured with them.
-_SCALE_SHARE = 0.1
+# The σ of the size of a step.
+_STEP_DEG = 1.5
 # What a turbine sends, its gain and its curve are those of about this many days.
 _MEMORY_DAYS = 60
+# A step counts among the recent ones for about this many days.
+_RECENT_DAYS = 120
 # An input that comes in a smaller share of the operating slots counts as not sent.
 _LEAST_SHARE = 0.05
 # With less of the weighted swings in a slot, an error would take a year to measure.
@@ -77,6 +80,7 @@ class Reason(enum.IntEnum):
     NO_GAIN = 6
     # Its direction has stepped, and that may have been the vane.
     UNDECIDED = 7
+    CURTAILED = 8
 
 
 class Vane(Record):
@@ -91,12 +95,11 @@ class Vane(Record):
     can_tell: bool
     # The `Cause` of the step with which its present level began.
     step_cause: int
-    # What still stands of the steps that were the vane's, and the slot since which some has, or 0.
+    # About how often its level has stepped in the last months.
+    recent_steps: float
+    # What still stands of the steps that were the vane's.
     moved_deg: float
-    moved_since: int
-    # The same of the steps that have no cause yet.
-    undecided_deg: float
-    # How far those may have moved the vane, as a root mean square over their odds.
+    # How far the steps with no cause yet may have moved it, as a root mean square over their odds.
     may_have_moved_deg: float
     # The share of the power below rated that the vane's error costs. It is measured against the
     # time before the vane moved, or else it is 1 − cos² of the error.
@@ -145,7 +148,6 @@ def _show_steps(
     """A step has no cause from its first slot on, and may have moved the vane."""
     steps_deg = signed(pointing["level_deg"] - steps["level_deg"])
     stepped &= ~np.isnan(steps_deg)
-    vanes["undecided_deg"][stepped] = steps_deg[stepped]
     is_new = (abs(steps_deg) >= LEAST_DEG) | steps["at_normal"]
     vanes["step_cause"][stepped & is_new] = Cause.UNKNOWN
     unweighed_deg = abs(signed(pointing["level_deg"] - steps["weighed_deg"]))
@@ -156,16 +158,21 @@ def _show_steps(
     vanes["reason"][lost] = Reason.UNDECIDED
 
 
-def review(memory: Memory, surroundings: Surroundings, slot: int) -> None:
+def review(
+    memory: Memory, surroundings: Surroundings, slot: int, aligned_deg: Array, mended_deg: Array
+) -> None:
+    """The last two are each turbine's level and `moved_deg`, once all that is asked is done."""
     last = memory.site(VaneReview)
     if last.day == slot // DAY_SLOTS:
         return
     last.day = slot // DAY_SLOTS
     sums, steps = memory.turbines(VaneDays), memory.turbines(Steps)
     today = sums["days"][:, TODAY]
+    steps["recent"] *= 1 - 1 / _RECENT_DAYS
+    steps["recent"] += abs(signed(today[:, LEVEL] - steps["weighed_deg"])) >= LEAST_DEG
     stepped = ((today[:, SINCE] != steps["since"]) | steps["is_open"]) & (today[:, FIRST] > 0)
     for index in np.flatnonzero(stepped & ~np.isnan(today[:, LEVEL] + steps["level_deg"])).tolist():
-        vane_steps.settle(steps[index], sums[index])
+        vane_steps.settle(steps[index], sums[index], aligned_deg[index], float(mended_deg[index]))
     np.copyto(
         steps["at_normal"], memory.turbines(Pointing)["offset_deg"] == 0, where=~steps["is_open"]
     )
@@ -189,13 +196,13 @@ def replace(memory: Memory, index: int) -> None:
     """
     steps = memory.turbines(Steps)[index]
     steps.level_deg -= steps.moved_deg
-    steps.moved_deg = steps.moved_since = steps.cause = 0
+    steps.moved_deg = steps.cause = 0
     steps.since, steps.is_open = -1, not math.isnan(steps.level_deg)
     memory.turbines(Swings)["healthy_since"][index] = -1 if steps.is_open else 0
     energy.close(memory.turbines(Energy)[index])
     vane = memory.turbines(ReviewedVane)[index]
     vane.error_deg = vane.uncertainty_deg = vane.loss_percent = vane.loss_mwh_per_day = nan
-    vane.moved_deg = vane.moved_since = vane.step_cause = 0
+    vane.moved_deg = vane.step_cause = 0
     vane.reason, vane.is_measured = Reason.LEARNING if vane.can_tell else vane.reason, False
 
 
@@ -217,18 +224,18 @@ def _review(
         own, steps, swings, vane = sums[index], all_steps[index], all_swings[index], vanes[index]
         is_settled = own.days[0, FIRST] <= steps.last_first or not steps.is_open
         vane_fit.fit(own, index, neighbours[index], splits, is_settled)
-        _tell(vane, own, steps)
-        vane_steps.keep_up(steps, own, vane.reason == Reason.KNOWN.value)
+        vane_steps.keep_up(steps, own, own.variance < _known_deg(vane) ** 2)
+        told_deg = _tell(vane, own, steps)
         vane.step_cause, vane.moved_deg = steps.cause, steps.moved_deg
         if vane.reason == Reason.NO_POWER.value:
             # How often a level steps makes one part the likelier, but only power shows it.
             vane.step_cause = Cause.UNKNOWN.value
-        vane.moved_since, steps.weighed_deg = steps.moved_since, own.days[TODAY, LEVEL]
+        vane.recent_steps, steps.weighed_deg = steps.recent, own.days[TODAY, LEVEL]
         likeliest_deg = own.days[TODAY, MOVED] - steps.moved_deg
         vane.may_have_moved_deg = math.sqrt(steps.doubt + likeliest_deg**2)
 
         cost, error_deg = energies[index], own.days[TODAY, ERROR]
-        loss, vane.is_measured = energy.count(cost, own, steps, tolerance_deg)
+        loss, vane.is_measured = energy.count(cost, own, steps, told_deg, tolerance_deg)
         if vane.reason == Reason.KNOWN.value or steps.moved_deg:
             vane.lost_since, vane.lost_mwh = cost.since, cost.lost_mwh
         else:
@@ -247,12 +254,26 @@ def _review(
 
 
 @compiled
-def _tell(vane: Vane, own: VaneDays, steps: Steps) -> None:
-    least, has_seen = _LEAST_SHARE * own.operating, own.summed >= DAY_SLOTS
+def _known_deg(vane: Vane) -> float:
     was_known = vane.reason == Reason.KNOWN.value or vane.reason == Reason.UNDECIDED.value
+    return _UNKNOWN_DEG if was_known else _KNOWN_DEG
+
+
+@compiled
+def _tell(vane: Vane, own: VaneDays, steps: Steps) -> float:
+    """Returns the best guess of the error, also where that is not known well enough to tell."""
+    # A step has an exact size, so the error is measured on whichever side of it that is surer.
+    error_deg, variance = own.days[TODAY, ERROR], own.variance
+    scale, unmoved_scale = scale_variance(error_deg), scale_variance(steps.unmoved_deg)
+    if steps.moved_deg and steps.unmoved_variance + unmoved_scale + _STEP_DEG**2 < variance + scale:
+        error_deg, variance = steps.unmoved_deg + own.days[TODAY, MOVED], steps.unmoved_variance
+        scale = unmoved_scale + _STEP_DEG**2
+    least, has_seen = _LEAST_SHARE * own.operating, own.summed >= DAY_SLOTS
     reason = Reason.KNOWN.value
     if own.powered < least:
         reason = Reason.NO_POWER.value
+    elif own.free < least:
+        reason = Reason.CURTAILED.value
     elif own.accompanied < least and own.operating >= DAY_SLOTS:
         reason = Reason.NO_NEIGHBOURS.value
     elif own.angled < least:
@@ -261,16 +282,18 @@ def _tell(vane: Vane, own: VaneDays, steps: Steps) -> None:
         reason = Reason.NO_WANDER.value
     elif has_seen and gain_of(own) < LEAST_GAIN:
         reason = Reason.NO_GAIN.value
-    elif own.variance > (_UNKNOWN_DEG if was_known else _KNOWN_DEG) ** 2:
+    elif variance > _known_deg(vane) ** 2:
         reason = Reason.LEARNING.value
-    elif own.variance + steps.doubt > _UNKNOWN_DEG**2:
+    elif variance + steps.doubt > _UNKNOWN_DEG**2:
         reason = Reason.UNDECIDED.value
     vane.reason, vane.error_deg, vane.uncertainty_deg = reason, nan, nan
     vane.can_tell = reason <= Reason.LEARNING.value or reason == Reason.UNDECIDED.value
     vane.can_tell |= reason == Reason.NO_ANGLE.value and own.nacelle_only > least
     if reason == Reason.KNOWN.value:
-        variance = own.variance + steps.doubt + ZERO_DEG**2 + (_SCALE_SHARE * own.base_deg) ** 2
-        vane.error_deg, vane.uncertainty_deg = own.days[TODAY, ERROR], 2 * math.sqrt(variance)
+        variance += steps.doubt + ZERO_DEG**2 + scale
+        vane.error_deg, vane.uncertainty_deg = error_deg, 2 * math.sqrt(variance)
+        return error_deg
+    return steps.unmoved_deg + steps.moved_deg if steps.moved_deg else error_deg
 
 
 @compiled
@@ -297,7 +320,7 @@ def _turn_page(own: VaneDays, curve: VaneCurve, is_healthy: bool) -> None:
     own.confirmed, own.summed = own.confirmed * rest, own.summed * rest
     own.operating, own.powered = own.operating * rest, own.powered * rest
     own.angled, own.nacelle_only = own.angled * rest, own.nacelle_only * rest
-    own.accompanied *= rest
+    own.accompanied, own.free = own.accompanied * rest, own.free * rest
     # A curve is of one error, so it starts again when that has changed.
     if abs(days[TODAY, ERROR] - curve.error_deg) > 2 * LEAST_DEG:
         curve.error_deg, rest = days[TODAY, ERROR], 0.0

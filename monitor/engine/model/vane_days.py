@@ -36,15 +36,17 @@ TODAY = DAYS - 1
 (
     # Its first slot, or 0, and the direction level in it, with the start of that.
     FIRST, LEVEL, SINCE,
-    # Weighted sums of the vane angle's swing times itself, its peers' swing, and the power's.
-    SWINGS, SHARED, POWERS,
+    # Weighted sums of the vane angle's swing times itself, the power's, and its peers' swing.
+    SWINGS, POWERS, SHARED,
+    # The first two again, of the slots in which it was curtailed.
+    CURTAILED_SWINGS, CURTAILED_POWERS,
     # The sum of the log of its power over what its peers' power leads one to expect, and the count.
     GAPS, GAP_SLOTS,
     # What it made below rated power, in MWh.
     MADE,
     # As last estimated: its vane's error, the steps' part in that, and its peers' mean slope.
     ERROR, MOVED, PEERS,
-) = range(12)  # fmt: skip
+) = range(14)  # fmt: skip
 
 
 class VaneDays(Record):
@@ -62,10 +64,11 @@ class VaneDays(Record):
     swings: float
     shared: float
     confirmed: float
-    # Counts that fade: of the slots in which it operated; had power; had a vane angle, or a nacelle
-    # position alone; had a peer with power; and was summed.
+    # Counts that fade: of the slots in which it operated; had power; was not curtailed; had a vane
+    # angle, or a nacelle position alone; had a peer with power; and was summed.
     operating: float
     powered: float
+    free: float
     angled: float
     nacelle_only: float
     accompanied: float
@@ -100,6 +103,15 @@ def mean_gap(own: VaneDays, first: int, stop: int) -> tuple[float, float]:
     if days < 1:
         return 0.0, math.inf
     return gaps / slots, own.gap_variance * (1 / days + _LASTING_SHARE)
+
+
+@compiled
+def scale_variance(error_deg: float) -> float:
+    """What the rotor's own curve adds to an error that is read from the slope.
+
+    Real changes of about 10° have read true to a tenth, but steps of 22° have read as 32°.
+    """
+    return (error_deg**2 / 120) ** 2
 
 
 @compiled

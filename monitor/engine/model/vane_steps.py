@@ -3,15 +3,17 @@
 A slipped encoder and a turned vane give the same angles. But the controller steers by the vane, so
 only a turned vane moves the peak of the power, and by the size of the step. Each way of sharing
 the open steps between the two parts is a *story*, and is scored on the days since. The steps are
-settled as far as all likely stories agree.
+settled up to the last level on which all likely stories agree.
 
 Power that did not fall speaks against a turned vane. Power that fell is also what curtailment
-looks like, so it only adds a little to what the peak shows.
+looks like, so it only adds a little to what the peak shows. A controller that holds the power at a
+limit may hide the peak, so curtailed slots can show a turned vane but never rule one out.
 """
 
 import enum
 import itertools
 import math
+from collections.abc import Iterable
 from math import nan
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
 from monitor.engine.angles import signed
 from monitor.engine.model.vane_days import (
+    CURTAILED_SWINGS,
     DAYS,
     ERROR,
     EXPONENT,
@@ -29,7 +32,6 @@ from monitor.engine.model.vane_days import (
     LEVEL,
     MOVED,
     PHYSICS_SHARE,
-    POWERS,
     PRIOR_DEG,
     SINCE,
     SWINGS,
@@ -47,15 +49,17 @@ from monitor.engine.times import DAY_SLOTS
 # The power cannot tell the cause of a smaller step, nor two errors that differ by less.
 LEAST_DEG = 5.0
 # A story is dropped once it is this many nats behind the best.
-_SURE = 4.0
-# An encoder slips more often than a vane turns, and the more so once it has slipped before.
-_VANE_COST = 0.5
-# A vane that is put right as north is set, in one visit, is rarer still.
-_BOTH_COST = 2.0
+_SURE = 4.5
+# An encoder slips more often than a vane turns, and the more so on a turbine that often steps.
+# A turned vane is as likely to be turned back, since that is asked for.
+_VANE_COST = 1.0
+# A level this near to the one that was asked for is a try at that. At any other level, it is rare
+# that the vane was put right and north was set in one visit.
+_ASKED_DEG, _UNASKED_COST = 8.0, 3.0
 # The most nats that one level's gap costs a story. Curtailed peers can make the power seem higher
 # than the story has it, and the turbine's own curtailment lower.
 _MOST_SURPLUS_COST, _MOST_SHORTFALL_COST = 7.0, 1.0
-_MOST_STORIES = 12
+_MOST_MOVES = 24
 _SIZING_SLOTS = 14 * DAY_SLOTS
 
 
@@ -75,27 +79,30 @@ class Steps(Record):
     # The first slot of its last day. Later days are open.
     last_first: int
     cause: int
-    # The steps that were the encoder's.
-    slips: int
     moved_deg: float
-    moved_since: int
-    # The base, and its variance, before the open steps; and the base before the vane moved.
+    # The base and its variance, before the open steps, and before the vane moved.
     base_deg: float
     variance: float = PRIOR_DEG**2
     unmoved_deg: float
+    unmoved_variance: float = PRIOR_DEG**2
     # What the open steps add to the variance of the vane's error.
     doubt: float
-    # The level at the last review.
+    # The level at the last review, and a count that fades of the reviews that found a step.
     weighed_deg: float = nan
+    recent: float
     # At the settled level the turbine had no offset, so a small step is a fault of its own.
     at_normal: bool = True
     is_open: bool
 
 
-class _Story(NamedTuple):
+class _Move(NamedTuple):
+    """What the vane may have done at a step."""
+
+    # Of the likeliest story in which it did.
     cost: float
-    # The vane's part of the steps: when they were last settled, and at each open level.
-    moved_deg: tuple[float, ...]
+    # The vane's part of the steps, before and after.
+    was_deg: float
+    moved_deg: float
 
 
 @compiled
@@ -113,7 +120,7 @@ def keep_up(steps: Steps, own: VaneDays, is_known: bool) -> None:
     error_deg = own.base_deg + steps.moved_deg
     is_back = is_known and abs(error_deg - steps.unmoved_deg) < abs(steps.moved_deg) / 3
     if is_back:
-        turn_deg, steps.moved_since = -steps.moved_deg, 0
+        turn_deg = -steps.moved_deg
         own.old_deg, own.base_deg = own.old_deg + steps.moved_deg, error_deg
     for day in range(DAYS):
         if is_back or days[day, SINCE] == steps.since:
@@ -124,115 +131,149 @@ def keep_up(steps: Steps, own: VaneDays, is_known: bool) -> None:
     if is_known or own.variance < steps.variance:
         steps.base_deg, steps.variance = own.base_deg, own.variance
     if not steps.moved_deg:
-        steps.unmoved_deg = steps.base_deg
+        steps.unmoved_deg, steps.unmoved_variance = steps.base_deg, steps.variance
 
 
-def settle(steps: Steps, own: VaneDays) -> None:
+def settle(steps: Steps, own: VaneDays, aligned_deg: float, mended_deg: float) -> None:
     """Weigh the open steps. Until they are settled, their days hold the likeliest story."""
     days = own.days
     is_open = (days[:, FIRST] > steps.last_first) | (days[:, SINCE] == days[TODAY, SINCE])
     first = int(np.argmax(is_open))
     starts = [first, *(first + 1 + np.flatnonzero(np.diff(days[first:, SINCE]))).tolist()]
     spans = list(itertools.pairwise([*starts, DAYS]))
-    levels = [days[start:stop] for start, stop in spans]
-    stories, sizes_deg, level_deg = [_Story(0.0, (float(steps.moved_deg),))], [], steps.level_deg
-    for level, span in zip(levels, spans, strict=True):
-        step_deg = float(signed(level[-1, LEVEL] - level_deg))
+    sizes_deg, repairs, level_deg = [], [], steps.level_deg
+    for _, stop in spans:
+        step_deg = float(signed(days[stop - 1, LEVEL] - level_deg))
         sizes_deg.append(step_deg if abs(step_deg) >= LEAST_DEG else 0.0)
         level_deg += sizes_deg[-1]
-        evidence = _Evidence.of(own, *span, steps)
-        stories = _continued(stories, sizes_deg[-1], evidence, int(steps.slips))
+        is_aligned = abs(signed(level_deg - aligned_deg)) < _ASKED_DEG
+        repairs.append((mended_deg, 0.0) if is_aligned else (0.0, _UNASKED_COST))
+    evidence = [_Evidence.of(own, *span, steps) for span in spans]
+    moves = _moves(steps, zip(sizes_deg, repairs, evidence, strict=True))
+    likely = [[one for one in each if one.cost < each[0].cost + _SURE] for each in moves]
 
-    likely = [story.moved_deg for story in stories if story.cost < stories[0].cost + _SURE]
     settled = 0
-    for count, size_deg in enumerate(sizes_deg, 1):
-        apart_deg = max(abs(one[count] - likely[0][count]) for one in likely)
+    for count, (each, size_deg) in enumerate(zip(likely, sizes_deg, strict=True), 1):
+        apart_deg = max(abs(one.moved_deg - each[0].moved_deg) for one in each)
         # A drift that is still small may yet grow large enough to tell.
-        is_growing = own.drifting and count == len(levels) and not size_deg
-        if apart_deg < max(LEAST_DEG, abs(size_deg) / 2) and not is_growing:
+        is_growing = own.drifting and count == len(spans) and not size_deg
+        if apart_deg < LEAST_DEG and not is_growing:
             settled = count
-    # Stories that nearly agree are no proof that the vane has moved.
-    best = next((one for one in likely if one[settled] == one[0]), likely[0])
-    for count, level in enumerate(levels, 1):
-        level[:, ERROR] += best[count] - level[:, MOVED]
-        level[:, MOVED] = best[count]
-        if count <= settled:
-            causes = {Cause.ENCODER + (one[count] != one[count - 1]) for one in likely}
-            _take(steps, level, sizes_deg[count - 1], best[count], causes)
+    for count, (each, span) in enumerate(zip(likely, spans, strict=True)):
+        level, moved_deg = days[slice(*span)], each[0].moved_deg
+        if count < settled:
+            moved_deg = _take(steps, level, sizes_deg[count], each)
+        level[:, ERROR] += moved_deg - level[:, MOVED]
+        level[:, MOVED] = moved_deg
 
-    steps.is_open, steps.doubt = settled < len(levels), 0.0
+    steps.is_open, steps.doubt = settled < len(spans), 0.0
     if steps.is_open:
-        odds = [math.exp(stories[0].cost - story.cost) for story in stories]
-        squares = [(story.moved_deg[-1] - best[-1]) ** 2 for story in stories]
-        steps.doubt = np.dot(odds, squares) / sum(odds)
+        costs, _, ends_deg = np.array(moves[-1]).T
+        steps.doubt = np.average((ends_deg - ends_deg[0]) ** 2, weights=np.exp(costs[0] - costs))
 
 
-def _take(steps: Steps, level: Array, step_deg: float, moved_deg: float, causes: set[int]) -> None:
+def _take(steps: Steps, level: Array, step_deg: float, likely: list[_Move]) -> float:
+    """Settle a level. The vane has stayed as it was, unless no likely story has it so."""
+    if all(one.moved_deg != steps.moved_deg for one in likely):
+        steps.moved_deg = likely[0].moved_deg
     if step_deg:
+        causes = {Cause.ENCODER + (one.moved_deg != one.was_deg) for one in likely}
         steps.cause = causes.pop() if len(causes) == 1 else Cause.UNKNOWN
-        steps.slips += steps.cause == Cause.ENCODER
     elif steps.at_normal and level[-1, SINCE] != steps.since:
         steps.cause = Cause.UNKNOWN
     steps.since, steps.last_first = level[-1, SINCE], level[-1, FIRST]
-    if not steps.moved_deg:
-        steps.moved_since = steps.since
-    steps.level_deg, steps.moved_deg, steps.at_normal = steps.level_deg + step_deg, moved_deg, False
-    steps.moved_since *= bool(moved_deg)
+    steps.level_deg, steps.at_normal = steps.level_deg + step_deg, False
+    return float(steps.moved_deg)
 
 
 class _Evidence(NamedTuple):
-    """What the days at one level show. A variance is infinite where they show nothing."""
+    """What the days at one level show, each as a value and its variance, which may be infinite."""
 
-    base_deg: float
-    base_variance: float
-    tangent: float
-    tangent_variance: float
-    gap: float
-    gap_variance: float
+    base: tuple[float, float]
+    # The error's tangent by the slots that were free, and by those that were curtailed.
+    free: tuple[float, float]
+    curtailed: tuple[float, float]
+    gap: tuple[float, float]
+    # How much further the tangent moves than a turn of the vane would make it by cos².
+    scale: tuple[float, float]
 
     @classmethod
     def of(cls, own: VaneDays, first: int, stop: int, steps: Steps) -> "_Evidence":
-        sums, gain = own.days[first:stop].sum(axis=0, dtype=float).tolist(), gain_of(own)
-        slope, gap = (0.0, math.inf), mean_gap(own, first, stop)
-        if sums[SWINGS] and gain >= LEAST_GAIN:
-            scale = sums[SWINGS] * EXPONENT * gain
-            slope = sums[POWERS] / scale, own.dispersion / (scale * EXPONENT * gain)
-        return cls(float(steps.base_deg), float(steps.variance) + ZERO_DEG**2, *slope, *gap)
+        days, base_deg = own.days[first:stop], float(steps.base_deg)
+        base, scale = (base_deg, float(steps.variance) + ZERO_DEG**2), (1.0, PHYSICS_SHARE**2)
+        rise = tangent(base_deg + steps.moved_deg) - tangent(base_deg)
+        if rise:
+            # The days since the vane moved have measured it.
+            is_settled = own.days[:, FIRST] <= steps.last_first
+            moved = own.days[is_settled & (abs(own.days[:, MOVED] - steps.moved_deg) < 1)]
+            found, variance = _tangent(own, moved, SWINGS)
+            share = scale[1] / (scale[1] + variance / rise**2)
+            scale = 1 + share * ((found - tangent(base_deg)) / rise - 1), scale[1] * (1 - share)
+        slopes = _tangent(own, days, SWINGS), _tangent(own, days, CURTAILED_SWINGS)
+        return cls(base, *slopes, mean_gap(own, first, stop), scale)
 
     def cost(self, moved_deg: float) -> float:
         """In nats, of the vane's having moved by this much."""
-        error_deg, base = self.base_deg + moved_deg, math.radians(1) ** 2 * self.base_variance
-        expected = tangent(error_deg)
-        variance = self.tangent_variance + base * (1 + expected**2) ** 2
-        variance += (PHYSICS_SHARE * (expected - tangent(self.base_deg))) ** 2
-        cost = most = 0.0
-        if variance < math.inf:
-            # The broader story pays for its breadth.
-            cost = ((self.tangent - expected) ** 2 / variance + math.log(variance)) / 2
-            most = _MOST_SHORTFALL_COST
+        (base_deg, base_variance), (gap, gap_variance) = self.base, self.gap
+        rise = tangent(base_deg + moved_deg) - tangent(base_deg)
+        expected = tangent(base_deg) + self.scale[0] * rise
+        doubt = math.radians(1 + expected**2) ** 2 * base_variance + self.scale[1] * rise**2
+        cost = _nats(*self.free, expected, doubt)
+        cost += min(_nats(*self.curtailed, expected, doubt), _nats(*self.curtailed, 0.0, 0.0))
         # The base's zero is not confirmed, so a turn need only cost what it would from a true one.
-        left = max(kept(error_deg), kept(self.base_deg) + kept(moved_deg))
-        variance = self.gap_variance + (PHYSICS_SHARE * (left - kept(self.base_deg))) ** 2
-        most = _MOST_SURPLUS_COST if self.gap > left else most
-        return cost + min((self.gap - left) ** 2 / variance / 2, most)
+        left = max(kept(base_deg + moved_deg), kept(base_deg) + kept(moved_deg))
+        variance = gap_variance + (PHYSICS_SHARE * (left - kept(base_deg))) ** 2
+        most = _MOST_SURPLUS_COST if gap > left else _MOST_SHORTFALL_COST
+        if gap <= left and self.free[1] == math.inf:
+            most = 0.0
+        return cost + min((gap - left) ** 2 / variance / 2, most)
 
 
-def _continued(
-    stories: list[_Story], step_deg: float, evidence: _Evidence, slips: int
-) -> list[_Story]:
-    """The likeliest stories after one more step, best first."""
-    found: dict[tuple[int, bool], _Story] = {}
-    for story in stories:
-        was_deg = story.moved_deg[-1]
-        options = {was_deg: 0.0}
-        if step_deg and abs(was_deg + step_deg) < LEAST_DEG:
-            options[0.0] = 0.0
-        elif step_deg:
-            options[was_deg + step_deg] = _VANE_COST + math.log1p(slips)
-            options.setdefault(0.0, _BOTH_COST)
-        for moved_deg, cost in options.items():
-            key = round(moved_deg), moved_deg == was_deg
-            cost += story.cost + evidence.cost(moved_deg)
-            if key not in found or cost < found[key].cost:
-                found[key] = _Story(cost, (*story.moved_deg, moved_deg))
-    return sorted(found.values())[:_MOST_STORIES]
+def _tangent(own: VaneDays, days: Array, column: int) -> tuple[float, float]:
+    swings, powers = days[:, column : column + 2].sum(axis=0, dtype=float).tolist()
+    if not (swings and gain_of(own) >= LEAST_GAIN):
+        return 0.0, math.inf
+    per_tangent = EXPONENT * gain_of(own)
+    return powers / swings / per_tangent, float(own.dispersion) / swings / per_tangent**2
+
+
+def _nats(value: float, variance: float, expected: float, doubt: float) -> float:
+    """The broader story pays for its breadth."""
+    return ((value - expected) ** 2 / (variance + doubt) + math.log1p(doubt / variance)) / 2
+
+
+def _moves(
+    steps: Steps, levels: Iterable[tuple[float, tuple[float, float], _Evidence]]
+) -> list[list[_Move]]:
+    """For each level, best first. The way back lets later levels speak for an earlier step.
+
+    A level is its step; what a vane that was put right has moved by, with the cost of that story;
+    and the evidence.
+    """
+    turn_cost = math.log(max(steps.recent, 1))
+    reached, forward = {float(steps.moved_deg): 0.0}, []
+    for step_deg, (mended_deg, mending_cost), shown in levels:
+        moves = []
+        for was_deg, before in reached.items():
+            turned_deg = was_deg + step_deg if abs(was_deg + step_deg) >= LEAST_DEG else 0.0
+            options = {turned_deg: turn_cost + _VANE_COST * (abs(turned_deg) > abs(was_deg))}
+            # A crew may put the vane right and set north in one visit, which makes one step.
+            if abs(turned_deg - mended_deg) >= _ASKED_DEG:
+                options[mended_deg] = turn_cost + mending_cost
+            options = (options if step_deg else {}) | {was_deg: 0.0}
+            moves += [
+                _Move(before + cost + shown.cost(to_deg), was_deg, to_deg)
+                for to_deg, cost in options.items()
+            ]
+        moves = sorted(moves)[:_MOST_MOVES]
+        reached = {one.moved_deg: one.cost for one in reversed(moves)}
+        forward.append((moves, reached))
+    whole = reached
+    for moves, reached in reversed(forward):
+        moves[:] = sorted(
+            one._replace(cost=one.cost - reached[one.moved_deg] + whole[one.moved_deg])
+            for one in moves
+            if one.moved_deg in whole
+        )
+        whole = {one.was_deg: one.cost for one in reversed(moves)}
+    return [moves for moves, _ in forward]

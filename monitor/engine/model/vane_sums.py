@@ -22,13 +22,13 @@ from monitor.engine.features.wind import FULL_SHARE, Wind, insert, median
 from monitor.engine.memory import Memory
 from monitor.engine.model.pointing import Pointing
 from monitor.engine.model.vane_days import (
+    CURTAILED_SWINGS,
     EXPONENT,
     FIRST,
     GAP_SLOTS,
     GAPS,
     LEVEL,
     MADE,
-    POWERS,
     SHARED,
     SINCE,
     SWINGS,
@@ -57,8 +57,8 @@ _UNSHRINK = 1.35
 _HELD_SWINGS = 30.0
 # A nacelle's lag behind its peers' is a vane angle with about this gain, which cannot be measured.
 _NACELLE_GAIN = 0.7
-# A wake is some 20° wide. A sector is known after two hours, and follows the last hundred.
-_SECTORS, _SECTOR_SLOTS = 36, (2 * HOUR_SLOTS, 100 * HOUR_SLOTS)
+# A wake is some 20° wide. A sector is known after two hours, and follows the last forty.
+_SECTORS, _SECTOR_SLOTS = 36, (2 * HOUR_SLOTS, 40 * HOUR_SLOTS)
 
 
 class Swings(Record):
@@ -80,6 +80,7 @@ class Swings(Record):
     yawed_slot: int
     # The last slot that could be used, and the recent means up to it.
     slot: int
+    curtailed: bool
     mean_power: float
     mean_vane_deg: float
     mean_direction_deg: float
@@ -146,13 +147,19 @@ def _follow(
                 continue
             for place in range(near.peer_count):
                 peer = swings[near.peers[place]]
-                count = insert(ordered, count, peer.level if peer.slot == now else nan)
+                count = insert(ordered, count, peer.level if _is_witness(peer, own) else nan)
             if count:
                 span, theirs = winds[row, index].span_slots, median(ordered, count)
                 sums[index].accompanied += span
-                _add_gap(own, sums[index], usuals[index], pointings[row, index], theirs, span)
+                if not own.curtailed:
+                    _add_gap(own, sums[index], usuals[index], pointings[row, index], theirs, span)
                 is_nacelle = slots[row, index].signal == Signal.NACELLE.value
                 _add_swing(own, sums[index], curves[index], swings, near, is_nacelle, span)
+
+
+@compiled
+def _is_witness(peer: Swings, own: Swings) -> bool:
+    return peer.slot == own.slot and peer.curtailed <= own.curtailed
 
 
 @compiled
@@ -188,7 +195,8 @@ def _swing(own: Swings, sums: VaneDays, slot: Slot, wind: Wind, trust: Trust, no
     sums.powered += span * (not math.isnan(slot.power_kw))
     sums.angled += span * (slot.signal == Signal.DIRECTION.value and not math.isnan(vane_deg))
     sums.nacelle_only += span * is_nacelle
-    if math.isnan(power_kw) or wind.curtailed or slot.paused:
+    sums.free += span * (not wind.curtailed)
+    if math.isnan(power_kw) or slot.paused:
         return
 
     is_flat = abs(power_kw - own.last_kw) <= _FLAT_SHARE * power_kw
@@ -200,7 +208,7 @@ def _swing(own: Swings, sums: VaneDays, slot: Slot, wind: Wind, trust: Trust, no
     own.top_kw = top_kw = min(wind.top_kw, own.cap_kw)
     if power_kw >= FULL_SHARE * top_kw:
         return
-    sums.days[TODAY, MADE] += power_kw * span / HOUR_SLOTS / 1000
+    sums.days[TODAY, MADE] += power_kw * span / HOUR_SLOTS / 1000 * (not wind.curtailed)
     if abs(wind.vane_deg) > own.widest_deg or power_kw < _LOW_SHARE * wind.top_kw:
         return
 
@@ -214,10 +222,10 @@ def _swing(own: Swings, sums: VaneDays, slot: Slot, wind: Wind, trust: Trust, no
     if math.isnan(direction_deg + trust.direction_deg):
         direction_deg = trust.direction_deg if slot.signal < Signal.VANE.value else nan
     own.direction = math.radians(angles.difference(direction_deg, own.mean_direction_deg))
-    if now - own.slot > span:
+    if now - own.slot > span or own.curtailed != wind.curtailed:
         own.power = own.vane = own.direction = nan
     is_high = own.mean_power > math.log(_HIGH_SHARE * top_kw)
-    own.slot, rest = now, 1 - _SWING_RATE
+    own.slot, own.curtailed, rest = now, wind.curtailed, 1 - _SWING_RATE
     own.mean_power = power - rest * _or_zero(own.power)
     own.mean_vane_deg = vane_deg - rest * math.degrees(_or_zero(own.vane))
     own.mean_direction_deg = direction_deg - rest * math.degrees(_or_zero(own.direction))
@@ -264,7 +272,7 @@ def _add_swing(
     total = power = shared = direction = 0.0
     for place in range(near.peer_count):
         peer = swings[near.peers[place]]
-        if peer.slot == own.slot and not math.isnan(own.power + peer.power + peer.direction):
+        if _is_witness(peer, own) and not math.isnan(own.power + peer.power + peer.direction):
             weight = 1 / (own.pair_noises[place] + _LEAST_NOISE**2)
             theirs = peer.power - peer.slope * _or_zero(peer.vane)
             total, power = total + weight, power + weight * theirs
@@ -279,15 +287,17 @@ def _add_swing(
         return
 
     # The weight of a miss is only fair near the true slope, so today's slots move that at once.
-    today = sums.days[TODAY]
-    slope = (today[POWERS] + own.slope * _HELD_SWINGS) / (today[SWINGS] + _HELD_SWINGS)
+    today, column = sums.days[TODAY], CURTAILED_SWINGS if own.curtailed else SWINGS
+    slope = (today[column + 1] + own.slope * _HELD_SWINGS) / (today[column] + _HELD_SWINGS)
     miss = own.power - power / total - slope * swing
     weight = 1 / (own.noise + _LEAST_NOISE**2 + miss**2 / 4)
     own.noise += (min(miss**2, _MOST_MISS**2) - own.noise) * _NOISE_RATE
     miss *= _UNSHRINK
-    today[SWINGS] += weight * swing**2
+    today[column] += weight * swing**2
+    today[column + 1] += weight * swing * (slope * swing + miss)
+    if own.curtailed:
+        return
     today[SHARED] += weight * swing * shared / total
-    today[POWERS] += weight * swing * (slope * swing + miss)
     sums.swings += weight * swing**2
     sums.shared += weight * swing * shared / total
     sums.confirmed += weight * swing * (_NACELLE_GAIN * swing if is_nacelle else swing + lag)

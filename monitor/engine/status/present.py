@@ -40,6 +40,7 @@ _WHY_VANE_UNKNOWN = {
     Reason.NO_POWER: "the turbine sends no power",
     Reason.NO_NEIGHBOURS: "no neighbour makes power at the same time",
     Reason.NO_ANGLE: "it takes two of the direction, the nacelle position and the vane angle",
+    Reason.CURTAILED: "it is nearly always curtailed",
     Reason.NO_WANDER: "the vane angle wanders too little",
     Reason.NO_GAIN: "the neighbours do not confirm the vane angle's swings",
     Reason.UNDECIDED: "its direction has stepped, and the power has yet to show the cause",

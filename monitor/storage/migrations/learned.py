@@ -157,7 +157,7 @@ def _direction(old: OldSite, write: _Put) -> None:
 
     causes = np.array([_CAUSES.get(one, 0) for one in _noted(old, "offset_cause", "cause", "")])
     causes, turned = causes * is_off, is_off & (causes == _CAUSES["vane"])
-    moved = {"moved_deg": offsets_deg * turned, "moved_since": since * turned}
+    moved = {"moved_deg": offsets_deg * turned}
     settled = {"since": since * is_off, "level_deg": np.where(is_off, levels_deg, np.nan)}
     write("Steps", cause=causes, at_normal=~is_off, **settled, **moved)
     write("ReviewedVane", step_cause=causes, **moved)

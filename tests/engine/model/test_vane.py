@@ -153,7 +153,47 @@ def test_slots_at_a_power_limit_do_not_flatten_the_curve():
     assert_holds(last.model.vane[-1], [15, 0, 0, 0])
 
 
-def test_a_step_is_undecided_from_its_first_slot_and_then_costs_no_certainty():
+@pytest.mark.parametrize(
+    ("turn", "hides_the_peak", "cause"),
+    [(turn_vane, False, "VANE"), (turn_vane, True, "UNKNOWN"), (slip_encoder, True, "UNKNOWN")],
+)
+def test_a_limit_that_follows_the_wind_can_show_a_turned_vane_but_clears_none(
+    turn, hides_the_peak, cause
+):
+    grid = yawing_farm(days=20)
+    turn(grid[STEP:, 1], 25)
+    _derate(grid[STEP:, 1])
+    if hides_the_peak:
+        grid["power_kw"][STEP:, 1] = 0.6 * grid["power_kw"][STEP:, [0, 2, 3]].mean(axis=1)
+    block = block_of(grid)
+    block.slots["power_limit_kw"][STEP:, 1] = grid["power_kw"][STEP:, 1]
+    vanes = np.concatenate([seen.model.vane for seen in new_judge(4).follow(block)])
+    assert set(vanes["step_cause"][:, 1]) == {Cause.UNKNOWN, Cause[cause]}
+
+
+def test_a_turbine_that_is_always_curtailed_says_so():
+    block = block_of(yawing_farm(days=4))
+    block.slots["power_limit_kw"][:, 0] = block.slots["power_kw"][:, 0]
+    *_, last = new_judge(4).follow(block)
+    assert last.model.vane["reason"][-1, 0] == Reason.CURTAILED
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_encoder_that_slips_to_and_fro_in_noisy_wind_is_never_a_vane(seed):
+    grid, random = yawing_farm(days=36, seed=seed, noise=0.35), np.random.default_rng(seed)
+    for first in range(8 * DAY, 34 * DAY, 3 * DAY):
+        slip_encoder(grid[first : first + random.integers(DAY, 2 * DAY), 0], random.uniform(15, 30))
+    assert not vanes_of(grid)["moved_deg"].any()
+
+
+def test_a_steep_rotor_does_not_enlarge_a_step_of_the_vane():
+    grid = yawing_farm(days=36)
+    turn_vane(grid[STEP:, 0], 22)
+    grid["power_kw"][STEP:, 0] *= np.exp(0.5 * np.radians(grid["vane_deg"][STEP:, 0]))
+    assert_holds(vanes_of(grid)[-1], [22, 0, 0, 0])
+
+
+def test_a_step_is_undecided_from_its_first_slot_and_then_adds_only_the_doubt_of_its_size():
     grid = yawing_farm(days=20)
     slip_encoder(grid[6 * DAY :, 0], 20)
     turn_vane(grid[STEP:, 0], 25)
@@ -164,10 +204,9 @@ def test_a_step_is_undecided_from_its_first_slot_and_then_costs_no_certainty():
     before, first, last = vanes[[found - 1, found, -1]]
     assert (before.step_cause, before.reason) == (Cause.ENCODER, Reason.KNOWN)
     assert (first.step_cause, first.reason) == (Cause.UNKNOWN, Reason.UNDECIDED)
-    assert first.undecided_deg == pytest.approx(25, abs=8)
-    assert (last.step_cause, last.undecided_deg) == (Cause.VANE, 0)
-    assert last.moved_since == pytest.approx(grid["time_us"][STEP, 0] // 600_000_000, abs=3)
-    assert last.uncertainty_deg <= before.uncertainty_deg
+    assert last.step_cause == Cause.VANE
+    assert last.lost_since == pytest.approx(grid["time_us"][STEP, 0] // 600_000_000, abs=3)
+    assert last.uncertainty_deg <= np.hypot(before.uncertainty_deg, 3)
 
 
 @pytest.mark.parametrize("days_later", [1, 8])
@@ -188,7 +227,7 @@ def test_only_a_repair_of_the_vane_takes_its_error_away(
     turn_vane(later, mended_deg, was_deg=25)
     slip_encoder(later, north_deg)
     vane = vanes_of(grid)[-1, 2]
-    assert (vane.step_cause, bool(vane.moved_since)) == (cause, bool(left_deg))
+    assert vane.step_cause == cause
     assert vane.moved_deg == pytest.approx(left_deg, abs=2)
     assert_holds(vane, left_deg, 3)
 
