@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.detection import cups, stories, vane
 from benchmarks.detection.chain import chain_tables
 from benchmarks.detection.detector import Detector
 from benchmarks.detection.fault_tables import (
@@ -52,6 +53,13 @@ def main() -> None:
         if not arguments.quick:
             small_offset_table(runner)
             threshold_table(runner)
+            seeds = range(arguments.first_seed, arguments.first_seed + trials)
+            vane.autumn_rows(table)
+            vane.static_rows(table, seeds, pool.map)
+            vane.cause_rows(table, seeds, pool.map)
+            stories.story_table(table, run=pool.map)
+            cups.record_table(table, [])
+            cups.story_table(table, seeds, pool.map)
     if table.missed:
         sys.exit(f"\nMissed: {'; '.join(table.missed)}")
 

@@ -18,7 +18,7 @@ from monitor.engine.results import Alert
 from monitor.engine.samples import SampleBlock, blank_rows
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
-from monitor.engine.times import to_us
+from monitor.engine.times import HOUR_US, to_us
 from monitor.ingest.files import history as files
 from monitor.ingest.files.settings import FileSettings
 
@@ -171,6 +171,11 @@ def run_trial(fault: Fault, seed: int) -> Outcome:
     fault.spoil(spoilt, column, random)
     operating_us = healthy["time_us"][operating, 0]
 
+    def is_new_stage(alert):
+        """A turbine has one offset, so a step on top of an open one is told as its next stage."""
+        stage = alert.evidence.get("stage_started_at")
+        return bool(stage) and us(stage) >= operating_us[0] - HOUR_US
+
     def alerts_after_onset(grid):
         grid = grid[:-144].copy()
         if "Every value" not in fault.name:
@@ -178,7 +183,7 @@ def run_trial(fault: Fault, seed: int) -> Outcome:
                 grid[field] = (grid[field] + turn_deg) % 360
         alerts = alerts_of(as_block(grid))
         new = {a.incident for a in alerts if a.state == "firing" and us(a.time) >= operating_us[0]}
-        return [alert for alert in alerts if alert.incident in new and alert.kind != "silent"]
+        return [a for a in alerts if (a.incident in new or is_new_stage(a)) and a.kind != "silent"]
 
     alerts = alerts_after_onset(spoilt)
     fired = [alert for alert in alerts if alert.state == "firing"]

@@ -1,13 +1,15 @@
 """Measure the cup factor on La Haute Borne: `python -m benchmarks.detection.cups`.
 
 Each trial changes a cut of the healthy period after 30 days, and looks at the factor incidents of
-the next weeks. Prints Markdown tables, and exits 1 if a target is missed.
+the next weeks. Those that the unchanged cut gives too are counted in a row of their own.
+Prints Markdown tables, and exits 1 if a target is missed.
 """
 
 import argparse
 import sys
 import zlib
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,11 +19,12 @@ import numpy as np
 from benchmarks.detection.chain_faults import alerts_of, as_block, healthy_grid, read, us
 from benchmarks.detection.table import Table, percent
 from benchmarks.detection.trials import TRAINING_ROWS as ONSET
+from benchmarks.detection.vane_faults import CURTAILMENTS, turn_vane
 from monitor.engine.results import Alert
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import DAY_SLOTS as DAY
-from monitor.engine.times import DAY_US, HOUR_US
+from monitor.engine.times import DAY_US
 
 _RATED_KW = 2050.0
 # The row of a repair.
@@ -63,14 +66,8 @@ def _curtail(limit_kw, is_told, grid):
         grid["pitch_deg"] = np.nan
 
 
-def _at_night(own):
-    return own["power_kw"] * np.where((own["time_us"] // HOUR_US + 2) % 24 < 8, 0.7, 1.0)
-
-
 _CURTAILMENTS = {
-    "Night noise mode, power × 0.7": _at_night,
-    "A cap of 400 kW": lambda own: np.full(len(own), 400.0),
-    "A derating of 20%": lambda own: 0.8 * own["power_kw"],
+    **{name[0].upper() + name[1:]: limit_kw for name, limit_kw in CURTAILMENTS.items()},
     "A sector stop": lambda own: np.where(abs(own["direction_deg"] - 200) < 30, 0, _RATED_KW),
     "A week's maintenance": lambda own: np.where(np.arange(len(own)) < 7 * DAY, 0, _RATED_KW),
 }
@@ -78,13 +75,6 @@ _CURTAILMENTS = {
 
 def _improve(grid):
     grid["power_kw"][ONSET:, 0] = np.minimum(1.1 * grid["power_kw"][ONSET:, 0], _RATED_KW)
-
-
-def _turn_vane(grid):
-    own = grid[ONSET:, 0]
-    own["direction_deg"] += 25
-    own["nacelle_deg"] += 25
-    own["power_kw"] *= np.cos(np.radians(25)) ** 2
 
 
 def _told(alerts):
@@ -113,7 +103,9 @@ def _asks_no_visit(alerts, _onset_us):
 
 
 _NONE, _OPEN = _ends(), ("T0", "open")
+_UNCHANGED = Story("Nothing changed: none", lambda _grid: None, _NONE, 0.9)
 STORIES = (
+    _UNCHANGED,
     Story(
         "Speed × 1.08 on three of four: the three, and no other",
         _scaled((ONSET, None, 1.08), columns=slice(3)),
@@ -174,7 +166,7 @@ STORIES = (
     ),
     Story("A power curve that is 10% better: none", _improve, _NONE),
     Story("A new turbine: none", lambda grid: grid["timed"][:ONSET, 0].fill(0), _NONE),
-    Story("A vane turned by 25°, power cut by cos²: none", _turn_vane, _NONE),
+    Story("A vane turned by 25°: none", lambda grid: turn_vane(grid[ONSET:, 0], 25), _NONE),
 )
 
 
@@ -182,30 +174,43 @@ def _of_factors(alerts: list[Alert]) -> list[Alert]:
     return [alert for alert in alerts if alert.evidence.get("cause") == "factor"]
 
 
-def run_trial(story: Story, seed: int) -> bool:
-    healthy, rows = healthy_grid(), ONSET + story.days * DAY
-    random = np.random.default_rng([seed, zlib.crc32(story.name.encode())])
-    first = int(random.integers(len(healthy) - rows))
-    grid = healthy[first : first + rows, random.permutation(healthy.shape[1])].copy()
-    grid["turbine"], grid["timed"] = range(grid.shape[1]), 1
-    story.spoil(grid)
+def _alerts(grid: np.ndarray, replaced: int | None = None) -> list[Alert]:
     site, alerts, now_us = Site("farm", DetectionSettings()), [], int(grid["time_us"].max())
-    for number, part in enumerate(np.split(grid, [story.replaced] if story.replaced else [])):
+    for number, part in enumerate(np.split(grid, [replaced] if replaced else [])):
         if number:
             alerts += site.replaced("T0").alerts
         block = as_block(part)
         block = replace(block, rows=block.rows[block.rows["timed"] > 0])
         alerts += site.feed_block(block, now_us).alerts
-    return story.is_right(_of_factors(alerts), int(grid["time_us"][ONSET, 0]))
+    return _of_factors(alerts)
 
 
-def story_table(table: Table, trials: int, first_seed: int) -> None:
+def run_trial(story: Story, seed: int) -> bool:
+    healthy, rows = healthy_grid(), ONSET + story.days * DAY
+    random = np.random.default_rng([seed, zlib.crc32(story.name.encode())])
+    first = int(random.integers(len(healthy) - rows))
+    clean = healthy[first : first + rows, random.permutation(healthy.shape[1])].copy()
+    clean["turbine"], clean["timed"] = range(clean.shape[1]), 1
+    grid, onset_us = clean.copy(), int(clean["time_us"][ONSET, 0])
+    story.spoil(grid)
+    alerts = _alerts(grid, story.replaced)
+    if story is not _UNCHANGED and not story.is_right(alerts, onset_us):
+        anyway = {(one.turbine, one.started_at[:10]) for one in _alerts(clean)}
+        alerts = [one for one in alerts if (one.turbine, one.started_at[:10]) not in anyway]
+    return story.is_right(alerts, onset_us)
+
+
+def _run_numbered(number: int, seed: int) -> bool:
+    return run_trial(STORIES[number], seed)
+
+
+def story_table(table: Table, seeds: range, run: Callable = map) -> None:
     """With few trials, one miss is allowed."""
-    table.head(f"Cup factors that end right, of {trials} trials", ["vanewatch"])
-    for story in STORIES:
-        right = sum(run_trial(story, seed) for seed in range(first_seed, first_seed + trials))
-        met = trials - right <= max(round((1 - story.share) * trials, 6), 1)
-        table.row(story.name, percent(story.share), [percent(right / trials)], met)
+    table.head(f"Cup factors that end right, of {len(seeds)} trials", ["vanewatch"])
+    for number, story in enumerate(STORIES):
+        right = sum(run(partial(_run_numbered, number), seeds))
+        met = len(seeds) - right <= max(round((1 - story.share) * len(seeds), 6), 1)
+        table.row(story.name, percent(story.share), [percent(right / len(seeds))], met)
 
 
 def record_table(table: Table, others: list[Path]) -> None:
@@ -225,11 +230,14 @@ def main() -> None:
     parser.add_argument("files", type=Path, nargs="*", help="other sites, to count incidents on")
     parser.add_argument("--trials", type=int, default=40, help="for each story (default: 40)")
     parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, help="processes (default: one for each core)")
     arguments = parser.parse_args()
 
     table = Table()
     record_table(table, arguments.files)
-    story_table(table, arguments.trials, arguments.first_seed)
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        seeds = range(arguments.first_seed, arguments.first_seed + arguments.trials)
+        story_table(table, seeds, pool.map)
     if table.missed:
         sys.exit(f"\nMissed: {'; '.join(table.missed)}")
 

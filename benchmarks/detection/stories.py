@@ -25,6 +25,8 @@ from tests.engine.stories import STORIES, Case
 
 _FIRST_US, _STOP_US = at("2015-07-01T00:00"), at("2015-11-01T00:00")
 _STARTS = ("2015-08-22T08:00", "2015-09-03T13:00", "2015-09-14T09:00")
+# Each low turbine on each date.
+_RUNS = 9
 _RIGHT, _RATED_KW = "R80790", 1950.0
 
 
@@ -63,7 +65,7 @@ def _failure(story: Callable[[Case], None], run: int) -> str:
     return ""
 
 
-def story_table(table: Table, runs: int, run: Callable = map) -> None:
+def story_table(table: Table, runs: int = _RUNS, run: Callable = map) -> None:
     table.head("Stories that end right", ["vanewatch", "The first that did not"])
     for story in STORIES:
         failures = list(filter(None, run(functools.partial(_failure, story), range(runs))))
@@ -73,10 +75,11 @@ def story_table(table: Table, runs: int, run: Callable = map) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=9, help="of each story (default: 9)")
-    table = Table()
-    with ProcessPoolExecutor() as pool:
-        story_table(table, parser.parse_args().runs, pool.map)
+    parser.add_argument("--runs", type=int, default=_RUNS, help=f"of each story (default: {_RUNS})")
+    parser.add_argument("--jobs", type=int, help="processes (default: one for each core)")
+    arguments, table = parser.parse_args(), Table()
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        story_table(table, arguments.runs, pool.map)
     if table.missed:
         sys.exit(f"\nMissed: {'; '.join(table.missed)}")
 

@@ -94,7 +94,7 @@ def _openoa(python: Path) -> tuple[np.ndarray, float]:
     return saved["errors_deg"], float(saved["cpu_s"])
 
 
-def autumn_rows(table: Table, openoa_python: Path | None) -> None:
+def autumn_rows(table: Table, openoa_python: Path | None = None) -> None:
     """The real change, against that in the errors from north that the wakes show."""
     layout = read_layout(la_haute_borne.csv_path(la_haute_borne.LAYOUT))[None]
     cuts = [_cut(*map(_us, days)) for days in (_BEFORE, _AFTER)]
