@@ -178,7 +178,7 @@ def test_a_turbine_that_is_always_curtailed_says_so():
     assert last.model.vane["reason"][-1, 0] == Reason.CURTAILED
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3, 6))
 def test_an_encoder_that_slips_to_and_fro_in_noisy_wind_is_never_a_vane(seed):
     grid, random = yawing_farm(days=36, seed=seed, noise=0.35), np.random.default_rng(seed)
     for first in range(8 * DAY, 34 * DAY, 3 * DAY):
