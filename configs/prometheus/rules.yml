@@ -219,7 +219,7 @@ groups:
           runbook_url: "{{ $externalURL }}/user/runbook.md#vanewatchsitesetaside"
 
       - alert: VanewatchLostSamples
-        expr: vanewatch_notice{kind=~"session_lost|message_too_large"}
+        expr: vanewatch_notice{kind=~"session_lost|message_too_large|too_late"}
         labels:
           severity: warning
         annotations:

@@ -5,7 +5,6 @@ slots were cut into blocks. So a copy that is days behind can take the place of 
 has proved wrong. What is too dear for every slot is done in a *review*, at set times of the data.
 """
 
-import copy
 from collections.abc import Collection, Iterator
 from typing import Literal, cast
 
@@ -40,6 +39,8 @@ class Progress(Record):
     review_slot: int
     # How many have been judged in all.
     slots: int
+    # The number of the last command that was obeyed.
+    command: int
 
 
 class Paused(Record):
@@ -54,6 +55,7 @@ class Command(Struct):
     # None for the whole site.
     turbine: str | None
     until_us: int = 0
+    number: int = 0
 
 
 class Judge:
@@ -63,11 +65,6 @@ class Judge:
         self.surroundings = surroundings
         self.memory = memory or Memory()
         self.incidents = Incidents(surroundings.site, KINDS)
-
-    def copy(self) -> "Judge":
-        twin = Judge(self.surroundings, self.memory.copy())
-        twin.incidents.open = copy.deepcopy(self.incidents.open)
-        return twin
 
     def follow(self, block: Block) -> Iterator[Seen]:
         """Judge the block, in parts that end at the reviews. Yields each part once it is judged."""
@@ -137,6 +134,7 @@ class Judge:
 
     def obey(self, command: Command) -> None:
         memory, now_us = self.memory, int(self.memory.site(Progress).now_us)
+        memory.site(Progress).command = command.number
         chosen = slice(None) if command.turbine is None else memory.names.index(command.turbine)
         if command.action == "pause" or isinstance(chosen, slice):
             memory.turbines(Paused)["until_us"][chosen] = command.until_us

@@ -29,8 +29,8 @@ class DetectionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     # The longest that a site waits for one turbine's data before it goes on without it.
     # What comes later is still judged.
     max_wait_s: Annotated[float, Meta(ge=0, le=86_400)] = 3600.0
-    # Samples up to this late are kept and judged. Each day takes 8 kB a turbine.
-    max_late_days: Annotated[float, Meta(ge=0.1, le=60)] = 7.0
+    # Samples up to this late are kept and judged. It covers a broker's session of 30 days.
+    max_late_days: Annotated[float, Meta(ge=0.1, le=60)] = 32.0
     # A turbine is silent after this many of its own periods without usable data,
     silent_after_periods: Annotated[int, Meta(ge=2, le=1_000_000)] = 12
     # and no sooner than this.

@@ -7,6 +7,7 @@ from typing import Literal, cast
 import numpy as np
 
 from monitor.engine import training
+from monitor.engine.archive import Archive, MemoryArchive
 from monitor.engine.checks import silent
 from monitor.engine.checks.registry import KINDS
 from monitor.engine.incidents.holds import Incidents
@@ -40,6 +41,9 @@ class Site:
     on their order. `all_scores` returns every sample's verdicts, not only the flagged ones'.
     `history` says that the samples come sorted, and that a gap in them is not the monitor's own.
     The layout and the reference are sources of true north. A snapshot holds neither.
+
+    Old data goes to an archive in memory, unless the driver gives one. With the driver's, the site
+    is taken to share its process with others, so it judges late data a slice at a time.
     """
 
     def __init__(
@@ -51,10 +55,12 @@ class Site:
         reference: ReferenceSeries | None = None,
         all_scores: bool = False,
         history: bool = False,
+        archive: Archive | None = None,
     ) -> None:
         self.name = name
         surroundings = Surroundings(name, settings, layout or {}, history, reference)
-        self._timeline = Timeline.empty(surroundings, history)
+        self._timeline = Timeline.empty(surroundings, archive or MemoryArchive())
+        self._timeline.is_paced = archive is not None
         self._timeline.configure(all_scores, history)
 
     @property
@@ -64,7 +70,20 @@ class Site:
     @property
     def late_samples(self) -> int:
         """How many wait for `catch_up`."""
-        return int(self._timeline.intake.order.late_samples) if self._timeline.settled else 0
+        return max(int(self._timeline.intake.order.late_samples), self.is_catching_up)
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether `catch_up` has begun, and is to be called again."""
+        return self._timeline.walk is not None
+
+    @property
+    def archive(self) -> Archive:
+        return self._timeline.days.archive
+
+    def expect_history_until(self, time_us: int) -> None:
+        """Spares the site from keeping, for late data, what would have expired by then."""
+        self._timeline.horizon_us = max(self._timeline.horizon_us, time_us)
 
     def feed(self, samples: Sequence[Sample], now_us: int) -> Output:
         """`now_us` is the wall time. It shows absurd times, and the rhythm of uploads."""
@@ -89,7 +108,11 @@ class Site:
 
     def _feed(self, names: list[str], rows: Table, now_us: int, may_defer: bool = False) -> Output:
         timeline, output = self._timeline, Output(self.turbines)
-        if timeline.settled and timeline.judge.surroundings.is_history:
+        is_history = timeline.judge.surroundings.is_history
+        if is_history and len(rows):
+            # Not the very last, whose time may be wrong.
+            self.expect_history_until(int(rows["time_us"][(len(rows) - 1) * 99 // 100]))
+        if is_history and timeline.checkpoints.kept:
             training.feed(timeline, names, rows, now_us, output)
         else:
             timeline.feed(names, rows, now_us, output, may_defer=may_defer)
@@ -102,12 +125,13 @@ class Site:
         return output
 
     def catch_up(self) -> Output:
-        """Judge the samples that came late. It costs as much as `max_late_days` of slots do.
+        """Judge the samples that came late. It costs as much as the slots since then do.
 
         The site does this by itself before any alert, and about once a day.
         """
         output = Output(self.turbines)
-        self._timeline.stop_holding(output)
+        if not self.is_catching_up:
+            self._timeline.stop_holding(output)
         self._timeline.catch_up(output)
         return output
 
@@ -185,9 +209,12 @@ class Site:
         return output
 
     def snapshot(self) -> bytes:
-        if self.has_deferred:
-            raise RuntimeError("a snapshot would lose the deferred work")
-        return snapshot.encode(self._timeline)
+        """All of the site, with its archive."""
+        return snapshot.whole(self._timeline)
+
+    def snapshot_in_parts(self) -> tuple[bytes, dict[str, memoryview]]:
+        """It can be restored with the archive as it is now, plus the parts under `PARTS_DAY`."""
+        return snapshot.in_parts(self._timeline)
 
     @classmethod
     def restore(
@@ -199,10 +226,14 @@ class Site:
         reference: ReferenceSeries | None = None,
         all_scores: bool = False,
         history: bool = False,
+        archive: Archive | None = None,
     ) -> tuple["Site", list[str]]:
         """The site, and what a change of settings has reset. ValueError if it cannot be read."""
         surroundings = Surroundings("", settings, layout or {}, history, reference)
-        timeline, resets = snapshot.decode(blob, surroundings, all_scores)
+        timeline, resets = snapshot.decode(
+            blob, surroundings, archive or MemoryArchive(), all_scores
+        )
+        timeline.is_paced = archive is not None
         if not history:
             training.join(timeline, Output(timeline.names))
         site = cls.__new__(cls)
@@ -276,6 +307,8 @@ def _reach_all_compiled_code() -> None:
         for name, direction_deg in zip("abc", readings_deg, strict=True):
             samples.append(Sample(site.name, name, slot * SLOT_US, 8.0 + slot % 2, direction_deg))
     site.feed(samples, 0)
+    site.feed([Sample(site.name, "a", SLOT_US + 1, 8.0, 5.0)], 0)
+    site.catch_up()
     site.tick(0)
     site.readings()
     site.detail("a")

@@ -5,26 +5,32 @@ from typing import Any
 
 import numpy as np
 
+from monitor.engine.archive import Archive
+from monitor.engine.checkpoints import Checkpoints
 from monitor.engine.checks.registry import KINDS
 from monitor.engine.incidents.ledger import Ledger
 from monitor.engine.judge import Judge, Progress
-from monitor.engine.judging import BLOCK_CELLS, Judging
+from monitor.engine.judging import BLOCK_CELLS, SLICE_CELLS, Judging
 from monitor.engine.limits import latest_believable_us
 from monitor.engine.results import Output, Refused
 from monitor.engine.samples import SAMPLE, Refusal, Table
 from monitor.engine.scoring.scorer import Scorer
-from monitor.engine.slots import admit
+from monitor.engine.slots import admit, old_times
+from monitor.engine.slots.days import Days
 from monitor.engine.slots.intake import Intake
 from monitor.engine.slots.order import AHEAD_US
 from monitor.engine.slots.parking import Parking
+from monitor.engine.slots.state import LOOSE_CELLS
 from monitor.engine.slots.validity import Row
 from monitor.engine.slots.work import Work
 from monitor.engine.surroundings import Surroundings
 from monitor.engine.tables import Array
-from monitor.engine.times import DAY_SLOTS, DAY_US, NEVER_US, SLOT_US, rfc3339
+from monitor.engine.times import DAY_US, NEVER_US, SLOT_US, slot_at
 
 _NO_ROWS = np.empty(0, SAMPLE)
-_END_OF_TIME_US = 2**60
+END_OF_TIME_US = 2**60
+# So many rows are looked up in the archive together.
+_LOOKED_UP_ROWS = 1024
 # Most calls bring no more than this.
 _FEW_SAMPLES = 16
 # Many sites may keep deferred work at once, so it has less room.
@@ -47,11 +53,10 @@ class Timeline(Judging):
         self._renumber()
 
     @classmethod
-    def empty(cls, surroundings: Surroundings, is_sorted: bool) -> "Timeline":
-        intake, settled = Intake(), None if is_sorted else Judge(surroundings)
-        return cls(
-            intake, Scorer(intake), Judge(surroundings), settled, Ledger(KINDS), Parking(intake)
-        )
+    def empty(cls, surroundings: Surroundings, archive: Archive) -> "Timeline":
+        intake = Intake()
+        kept = Ledger(KINDS), Days(intake, archive), Checkpoints(archive)
+        return cls(intake, Scorer(intake), Judge(surroundings), *kept, Parking(intake))
 
     def configure(self, all_scores: bool, is_sorted: bool) -> None:
         self.intake.configure(self.judge.surroundings.settings, is_sorted)
@@ -85,7 +90,7 @@ class Timeline(Judging):
         self, names: list[str], rows: Table, now_us: int, output: Output, may_defer: bool = False
     ) -> tuple[Array, int]:
         """Why each row was refused or 0, and how many were accepted."""
-        refusals, latest_us = np.empty(len(rows), np.int64), latest_believable_us(now_us)
+        refusals, latest_us = np.zeros(len(rows), np.int64), latest_believable_us(now_us)
         own_rows: Any = np.ndarray(len(rows), Row.dtype, rows)
         position = accepted = 0
         work, numbering = self._small_work, None
@@ -118,6 +123,9 @@ class Timeline(Judging):
                 self._work_off(work, due, closed, output)
             if stop == admit.DONE:
                 return refusals, accepted
+            if stop in (admit.OLDER_FULL, admit.NEW_DAY, admit.TABLE_FULL, admit.FAR_OFF):
+                # These can add times to the archive.
+                refusals[position : position + _LOOKED_UP_ROWS] = admit.UNASKED
             if stop == admit.WORK_FIRST:
                 work = self._large_work() if work is self._small_work else work
             elif stop == admit.NEW_DAY:
@@ -129,13 +137,34 @@ class Timeline(Judging):
             elif stop == admit.NEW_INPUT:
                 self.intake.keep_inputs(own_rows["values"][position])
             elif stop == admit.TABLE_FULL:
-                self._make_room(self.intake.reachable_slot, now_us, output)
+                self._make_room(self.intake.floor_for(int(rows["time_us"][position])), output)
+            elif stop == admit.LOOSE_FULL:
+                self.days.put_away_loose(LOOSE_CELLS // 2)
+            elif stop == admit.OLDER_FULL:
+                old_times.put_away(self.days.archive, self.intake.series, self.first_kept_day)
+            elif stop == admit.LOOK_UP:
+                near = slice(position, position + _LOOKED_UP_ROWS)
+                self._look_up(indices[rows["turbine"][near]], rows["time_us"][near], refusals[near])
             elif self.intake.order.time_us == NEVER_US:
-                self.intake.start_at(int(rows["time_us"][position]))
+                self._start_at(int(rows["time_us"][position]))
             else:
                 index, row = int(indices[rows["turbine"][position]]), rows[position : position + 1]
                 refusals[position] = refusal = self._park(index, row, now_us, output)
                 accepted, position = accepted + (not refusal), position + 1
+
+    def _look_up(self, indices: Array, times_us: Array, answers: Array) -> None:
+        series = self.intake.series
+        is_old = (indices >= 0) & (times_us <= series["archived_us"][indices])
+        for index in set(indices[is_old].tolist()):
+            own = np.flatnonzero(is_old & (indices == index))
+            found = old_times.are_archived(self.days.archive, series[index].serial, times_us[own])
+            answers[own] = np.where(found, admit.ARCHIVED, admit.NOT_ARCHIVED)
+
+    def _start_at(self, time_us: int) -> None:
+        self.days.put_away_loose()
+        self.days.pages.clear()
+        self.intake.start_at(time_us)
+        self.start_checkpoints(self.judge, self.intake.order.oldest_slot)
 
     def _large_work(self, samples: int = 2 * BLOCK_CELLS) -> Work:
         return Work.for_at_most(samples, self._block_slots, len(self.names))
@@ -147,6 +176,8 @@ class Timeline(Judging):
         """Wait no longer for the rest of an upload."""
         self.intake.order.unchecked_us = 0
         self.intake.recount()
+        if self.parking.parked:
+            self._unpark(int(self.intake.order.time_us), 0, output)
         self._release(output)
 
     def judge_before(self, slot: int, output: Output) -> None:
@@ -162,38 +193,33 @@ class Timeline(Judging):
             idle = self.intake.idle(self.judge.memory.site(Progress).now_us, days * DAY_US)
             for name in sorted(self.names[index] for index in idle):
                 self.retire(name, output)
-        # Whole days, so that the settled judge walks them in one block each.
-        floor = self.intake.reachable_slot // DAY_SLOTS * DAY_SLOTS
-        if order.floor_slot < floor <= order.next_slot:
-            self._drop_slots(floor, now_us, output)
-
-    def _make_room(self, floor: int, now_us: int, output: Output) -> None:
-        self.judge_before(floor, output)
-        self._drop_slots(floor, now_us, output)
-
-    def _drop_slots(self, floor: int, now_us: int, output: Output) -> None:
-        """Drop those before this one, which no sample can reach, once both judges are past them."""
-        order = self.intake.order
-        if self.settled:
+        complete = slot_at(int(min(order.reported_us, order.time_us)))
+        if self.is_paced and (complete - order.next_slot) * len(self.names) > 4 * SLICE_CELLS:
+            self.intake.pass_over(complete)
+        elif not order.holding:
             self.catch_up(output)
-            for _ in self._walk(self.settled, floor):
-                pass
-            self.settled.incidents.drafts.clear()
-            self.commands = [command for command in self.commands if command.slot > floor]
-        order.floor_slot = max(order.floor_slot, floor)
-        output.alerts += self.ledger.prune(rfc3339(max(floor * SLOT_US, 0)), self.now)
+        self._keep_day(int(order.day), output)
         if self.parking.parked:
             self._unpark(int(order.time_us) + AHEAD_US, now_us, output)
+
+    def _make_room(self, floor: int, output: Output) -> None:
+        """Move the slots before this one to the archive."""
+        order = self.intake.order
+        if (order.holding or order.patience_us) and not order.is_sorted:
+            # The rest of an upload is expected, so it would be too soon to judge them.
+            self.intake.pass_over(floor)
+        self.judge_before(floor, output)
+        self._forget_before_horizon(output)
+        self.days.put_away(floor, self.first_kept_day)
 
     def _park(self, index: int, row: Table, now_us: int, output: Output) -> int:
         refusal, has_moved = self.parking.park(index, row)
         self._hand_over_given_up(output)
         if has_moved:
             time_us = int(row["time_us"][0])
-            if self.parking.move_site(time_us):
-                self._make_room(self.intake.reachable_slot, now_us, output)
-            else:
-                self.scorer.detectors["last_us"] *= self.intake.order.admitted > 0
+            if (start_us := self.parking.move_site(time_us)) is not None:
+                self.scorer.detectors["last_us"] = 0
+                self._start_at(start_us)
             self._unpark(time_us, now_us, output)
         return refusal
 
@@ -216,7 +242,7 @@ class Timeline(Judging):
             return admit.NO_ROOM
         self.intake.add(signal)
         self.scorer.add(settings)
-        for judge in filter(None, (self.judge, self.settled)):
+        for judge in self.judges:
             judge.memory.add(name)
         self.index_of[name] = len(self.index_of)
         self._resize()
@@ -230,9 +256,8 @@ class Timeline(Judging):
                 output.alerts.append(self.ledger.resolve(told, "retired", self.now))
         self.ledger.forget(name)
         self.commands = [command for command in self.commands if command.turbine != name]
-        for part in (self.intake, self.parking, self.scorer, self.judge, self.settled):
-            if part is not None:
-                part.remove(index)
+        for part in (self.intake, self.parking, self.scorer, *self.judges):
+            part.remove(index)
         self._renumber()
         output.retired.append(name)
 
@@ -245,5 +270,5 @@ class Timeline(Judging):
             self.parking.give_up(index)
         self._hand_over_given_up(output)
         self._is_spent = True
-        self.intake.stop_waiting(_END_OF_TIME_US)
+        self.intake.stop_waiting(END_OF_TIME_US)
         self._release(output)

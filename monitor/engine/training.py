@@ -1,7 +1,7 @@
 """Lets a site learn from history that is older than all it has seen.
 
-That history gets a timeline of its own. Its judge then becomes the site's settled one, from which
-the site's own slots are judged again. What the site has counted and told stays.
+That history gets a timeline of its own. Its judge then becomes the site's first checkpoint, from
+which the site's own slots are judged again. What the site has counted and told stays.
 """
 
 import dataclasses
@@ -9,18 +9,19 @@ import dataclasses
 import numpy as np
 from msgspec.structs import replace
 
+from monitor.engine.archive import MemoryArchive
 from monitor.engine.judge import Progress
 from monitor.engine.results import Output
 from monitor.engine.samples import Table
 from monitor.engine.surroundings import Surroundings
-from monitor.engine.timeline import Timeline
+from monitor.engine.timeline import END_OF_TIME_US, Timeline
 from monitor.engine.times import SLOT_US
 
 
 def feed(timeline: Timeline, names: list[str], rows: Table, now_us: int, output: Output) -> None:
-    """Take sorted rows, of which the first may be from before the site's table of slots."""
+    """Take sorted rows, of which the first may be from before all that the site has at hand."""
     order = timeline.intake.order
-    floor_us = max(order.floor_slot * SLOT_US - SLOT_US // 2, order.time_us - order.max_late_us)
+    floor_us = order.oldest_slot * SLOT_US - SLOT_US // 2
     count = int(np.searchsorted(rows["time_us"], floor_us)) if order.admitted else 0
     if count and (timeline.past or rows["time_us"][0] < order.first_us):
         _feed_past(timeline, names, rows[:count], now_us, output)
@@ -41,8 +42,10 @@ def _feed_past(
     timeline: Timeline, names: list[str], rows: Table, now_us: int, output: Output
 ) -> None:
     if timeline.past is None:
-        timeline.past = Timeline.empty(surroundings_of_past(timeline.judge.surroundings), True)
+        surroundings = surroundings_of_past(timeline.judge.surroundings)
+        timeline.past = Timeline.empty(surroundings, MemoryArchive())
         timeline.past.configure(timeline.scorer.all_scores, True)
+    timeline.past.horizon_us = END_OF_TIME_US
     turbines, firsts = np.unique(rows["turbine"], return_index=True)
     for turbine, first in zip(turbines.tolist(), firsts.tolist(), strict=True):
         if names[turbine] not in timeline.index_of:
@@ -67,23 +70,23 @@ def _match_turbines(past: Timeline, timeline: Timeline) -> None:
 def join(timeline: Timeline, output: Output) -> None:
     """End the past, if there is one. The site is then behind."""
     past, timeline.past = timeline.past, None
-    if past is None or timeline.settled is None:
+    if past is None:
         return
     order = timeline.intake.order
-    past.judge_before(int(order.floor_slot), output)
-    is_seamless = order.first_us < order.floor_slot * SLOT_US
+    past.judge_before(int(order.oldest_slot), output)
+    is_seamless = order.first_us < order.oldest_slot * SLOT_US
     order.first_us = min(order.first_us, past.intake.order.first_us)
     timeline.scorer.detectors["judged"] += past.scorer.detectors["judged"]
     progress = past.judge.memory.site(Progress)
-    if progress.slots <= timeline.settled.memory.site(Progress).slots:
+    if progress.slots <= timeline.checkpoints.kept[0].judged:
         # The site has learned more by itself, so the past's incidents end with the past.
         told = [one for one in past.ledger.everything() if one.is_open]
         output.alerts += [past.ledger.resolve(one, "withdrawn", past.now) for one in told]
         return
     if is_seamless:
         # The site had data between the two, which is no longer at hand. That is no silence.
-        progress.slot = order.floor_slot - 1
-    timeline.settled, past.judge.surroundings = past.judge, timeline.judge.surroundings
+        progress.slot = order.oldest_slot - 1
+    timeline.start_checkpoints(past.judge, order.oldest_slot)
     for one in past.ledger.everything():
         timeline.ledger.adopt(one)
-    order.late_samples += 1
+    timeline.intake.judge_again(order.oldest_slot)

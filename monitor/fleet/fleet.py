@@ -10,12 +10,14 @@ import logging
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from monitor.engine.places import Layouts
 from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.errors import UserError
+from monitor.fleet.archive import StoredArchive
 from monitor.fleet.journal import Journal
 from monitor.fleet.outbox import Outbox
 from monitor.fleet.set_aside import SetAsideSites
@@ -77,6 +79,7 @@ class Fleet:
         for name, site in list(self.sites.items()):
             if not site.turbines:
                 del self.sites[name]
+                StoredArchive(store, name).clear()
                 store.delete(Shelf.SITES, name)
                 store.delete(Shelf.STATUSES, name)
             elif changed:
@@ -237,6 +240,7 @@ class Fleet:
     def _forget(self, name: str) -> None:
         """A blank site is stored until the next start, so that recovery skips the old steps."""
         del self.sites[name]
+        StoredArchive(self._store, name).clear()
         self.save(self._maker.new(name))
         self._outbox.clear_state(name, None)
 
@@ -264,13 +268,15 @@ class Fleet:
             self._save(site)
 
     def _save(self, site: Site) -> None:
-        saved = SavedSite(self._journal.next_record, site.snapshot())
+        snapshot, parts = site.snapshot_in_parts()
         self._put_status(site)
-        self._store.put(Shelf.SITES, site.name, saved)
+        cast(StoredArchive, site.archive).save(parts)
+        self._store.put(Shelf.SITES, site.name, SavedSite(self._journal.next_record, snapshot))
         self._journal.unsaved.pop(site.name, None)
 
     def adopt(self, name: str, snapshot: bytes) -> None:
         """Commit a site that was trained elsewhere, in place of any of the same name."""
+        StoredArchive(self._store, name).clear()
         self._save(self._maker.restore(name, snapshot))
         self._store.commit()
 

@@ -9,6 +9,7 @@ from monitor.engine.places import Layouts, Place, digest, layout_of
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.errors import UserError
+from monitor.fleet.archive import StoredArchive
 from monitor.storage.journal import Rerun, SavedSite
 from monitor.storage.store import Shelf, Store
 
@@ -25,12 +26,13 @@ class SiteMaker(NamedTuple):
     layouts: Layouts
 
     def new(self, name: str) -> Site:
-        return Site(name, self.settings, layout=layout_of(self.layouts, name))
+        archive = StoredArchive(self.store, name)
+        return Site(name, self.settings, layout=layout_of(self.layouts, name), archive=archive)
 
     def restore(self, name: str, snapshot: bytes) -> Site:
-        layout = layout_of(self.layouts, name)
+        layout, archive = layout_of(self.layouts, name), StoredArchive(self.store, name)
         try:
-            site, resets = Site.restore(snapshot, self.settings, layout=layout)
+            site, resets = Site.restore(snapshot, self.settings, layout=layout, archive=archive)
         except ValueError as error:
             raise UserError(
                 f"the state {self.store.path} holds a site that this vanewatch cannot read "

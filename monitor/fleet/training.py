@@ -10,6 +10,7 @@ from monitor.engine.samples import Table
 from monitor.engine.settings import DetectionSettings
 from monitor.fleet.fleet import Fleet
 from monitor.fleet.outbox import Outbox
+from monitor.fleet.site_maker import SiteMaker
 from monitor.history.levels import add_levels
 from monitor.storage.journal import SavedSite
 from monitor.storage.store import Shelf, Store, writing
@@ -18,6 +19,7 @@ from monitor.storage.store import Shelf, Store, writing
 class TrainingState:
     def __init__(self, store: Store, settings: DetectionSettings, layouts: Layouts | None) -> None:
         self._store = store
+        self._maker = SiteMaker(store, settings, layouts or {})
         self._fleet = Fleet(store, Outbox(store), settings, layouts)
         self._fleet.load()
         self._fleet.sites.clear()
@@ -25,7 +27,7 @@ class TrainingState:
     def snapshot(self, site: str) -> bytes | None:
         """What is known of the site so far, already brought in line with the settings."""
         saved = self._store.get(Shelf.SITES, site, SavedSite)
-        return saved.snapshot if saved else None
+        return self._maker.restore(site, saved.snapshot).snapshot() if saved else None
 
     def add_history(
         self, site: str, alerts: Iterable[Alert], day_sums: Mapping[str, Table], history_days: int

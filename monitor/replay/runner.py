@@ -29,7 +29,7 @@ _REFUSALS = {
     Refusal.NOT_FINITE: "a value is infinite",
     Refusal.OUT_OF_RANGE: "a value is out of range",
     Refusal.DUPLICATE: "duplicate of a sample with the same turbine and time",
-    Refusal.LATE: "late: older than what the site has already seen",
+    Refusal.LATE: "late: too old for the state to judge; replay it without --state",
     Refusal.FUTURE: "the time is in the future",
     Refusal.TOO_MANY_TURBINES: "too many turbines (detection.max_turbines_per_site)",
 }
@@ -128,7 +128,7 @@ def replay(
     def chain_of(site: SiteRows) -> Iterator[Future[Step]]:
         """Yields each step's future, and is resumed when that is done."""
         nonlocal rows_done
-        carry = Carry(saved_snapshot(site.name))
+        carry = Carry(saved_snapshot(site.name), until_us=history.time_near_end_us(site))
         rows_left = len(site.rows)
         for block, origins in history.blocks(site, BLOCK_ROWS):
             rows_left -= len(origins)

@@ -18,6 +18,7 @@ from monitor.engine.results import Alert, Judgement, Output
 from monitor.engine.samples import Refusal, SampleBlock, Table
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
+from monitor.engine.timeline import END_OF_TIME_US
 from monitor.engine.views import TurbineStatus
 from monitor.errors import UserError
 from monitor.history.levels import scored_day_sums
@@ -53,6 +54,8 @@ class Carry:
     report: Collector | None = None
     # By turbine, the samples since the period began, and those of them that were judged.
     counts: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # About when the site's rows end.
+    until_us: int = 0
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Ste
         site = Site(block.site, plan.detection, **options)
     else:
         site, _ = Site.restore(carry.snapshot, plan.detection, **options)
+    site.expect_history_until(carry.until_us if plan.wants_state else END_OF_TIME_US)
     outputs = [site.feed_block(block, plan.now_us)]
     snapshot = site.snapshot() if plan.wants_state or not is_last else None
     if is_last:
@@ -113,7 +117,7 @@ def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Ste
     scores = np.concatenate([output.scores for output in shown])
     times_us = scores["time_us"]
     return Step(
-        carry=Carry(snapshot, None if is_last else report, counts),
+        carry=Carry(snapshot, None if is_last else report, counts, carry.until_us),
         accepted=sum(output.accepted for output in outputs),
         span_us=(int(times_us.min()), int(times_us.max())) if len(scores) else None,
         refused=_refusals(outputs),

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from monitor.engine.results import Output, Refused
-from monitor.engine.samples import Sample
+from monitor.engine.samples import Refusal, Sample
 from monitor.engine.times import HOUR_US, SECOND_US, rfc3339
 from monitor.fleet.fleet import Fleet
 from monitor.fleet.outbox import Outbox
@@ -251,13 +251,14 @@ class Intake:
         is_old = feed.now_us - feed.samples[-1].time_us > _BACKLOG_AGE_US
         output = self._apply(feed, is_draining and is_old)
         self._probation.fed(feed.site, output.accepted)
-        self._late_data.note(feed.site)
         for refused in output.refused:
             sample = feed.samples[refused.position] if refused.position >= 0 else None
             # The decoder has refused and counted a blank one.
             if not isinstance(sample, Blank):
                 cause = partial(_describe, feed.site, refused)
                 self._refuse(refused.reason.name.lower(), feed.site, refused.turbine, cause, sample)
+        if late := [one for one in output.refused if one.reason is Refusal.LATE]:
+            self._losses.too_late(feed.site, late)
         if output.accepted:
             self.rejections.usable()
             self._arrived_at_s[feed.site] = time.monotonic()
@@ -271,6 +272,7 @@ class Intake:
             self._deferred_at_s.setdefault(step.site, time.monotonic())
         else:
             self._deferred_at_s.pop(step.site, None)
+        self._late_data.note(step.site)
         self._observed.samples += output.accepted
         for alert in output.alerts:
             self._observed.alerts[alert.state] += 1

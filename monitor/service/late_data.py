@@ -1,7 +1,7 @@
 """Decides when a site judges the samples that came late.
 
-That costs as much as a week of its slots, and a backlog is best judged whole. So a site waits until
-its late data has paused.
+A backlog is best judged whole, so a site waits until its late data has paused. Once it has begun,
+it goes on a slice at a time, in turn with the other sites.
 """
 
 import time
@@ -31,7 +31,7 @@ class LateData:
             self.note(name)
 
     def note(self, name: str) -> None:
-        """Call it after a site has been fed."""
+        """Call it after each call to a site."""
         site, wait = self._fleet.sites.get(name), self._waits.get(name)
         if site is None or not site.late_samples:
             self._waits.pop(name, None)
@@ -43,10 +43,11 @@ class LateData:
         """False if no site is due."""
         now_s = time.monotonic()
         for name, wait in self._waits.items():
-            paused = now_s - wait.grown_at_s >= PAUSE_S
-            if at_once or paused or now_s - wait.since_s >= LONGEST_WAIT_S:
+            site = self._fleet.sites.get(name)
+            is_due = now_s - wait.grown_at_s >= PAUSE_S or now_s - wait.since_s >= LONGEST_WAIT_S
+            if at_once or is_due or (site and site.is_catching_up):
                 del self._waits[name]
-                if name in self._fleet.sites:
+                if site:
                     self._apply(CatchUp(site=name))
                 return True
         return False

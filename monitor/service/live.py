@@ -73,7 +73,7 @@ class Live:
         self._commits_this_second = self._commits_last_second = 0
         # Only making a snapshot is timed, and its commit takes several times as long.
         self._saving = Chore(self._intake.save_if_due, share=0.1)
-        self._catching_up = Chore(self._intake.judge_late_data, share=0.2)
+        self._catching_up = Chore(self._intake.judge_late_data, share=0.5)
         self._refreshing = Chore(self._fleet.refresh_a_status, share=0.03, rest_s=IDLE_S)
         self._write_retries = Throttle(RETRY_WRITE_S)
         self._backlog_checks = Throttle(CHECK_BACKLOG_EVERY_S)

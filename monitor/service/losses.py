@@ -6,8 +6,10 @@ import time
 
 from msgspec import Struct
 
+from monitor.engine.results import Refused
+from monitor.engine.times import rfc3339
 from monitor.fleet.notices import LOSS_SHOWN_S, Notice
-from monitor.ingest.payloads.decoded import MAX_PAYLOAD_BYTES, quote
+from monitor.ingest.payloads.decoded import MAX_PAYLOAD_BYTES, quote, refusal_advice
 from monitor.service.broker.link import Arrival
 from monitor.service.throttle import Throttle
 from monitor.service.web.metrics import Observed
@@ -89,6 +91,14 @@ class Losses:
             "message_too_large",
             f"A message on {quote(topic)} was refused, as a payload may have "
             f"{MAX_PAYLOAD_BYTES:,} bytes. Send its samples again in smaller batches.",
+        )
+
+    def too_late(self, site: str, refused: list[Refused]) -> None:
+        first = min(refused, key=lambda one: one.time_us)
+        self._report(
+            "too_late",
+            f"Samples of the site {quote(site)} were refused as late, such as that of "
+            f"{quote(first.turbine)} at {rfc3339(first.time_us)}: {refusal_advice('late')}.",
         )
 
     def _report(self, kind: str, text: str) -> None:

@@ -53,6 +53,8 @@ class Shelf(enum.StrEnum):
     ENDED_PAUSES = "ended_pauses"
     NOTIFICATIONS = "notifications"
     PROBATION = "probation"
+    PAGES = "pages"
+    OLD_PAGES = "old_pages"
 
 
 _NUMBERED = (Shelf.JOURNAL, Shelf.OUTBOX, Shelf.REPLIES)
@@ -68,6 +70,8 @@ class Store:
         self._database = database
         self._staged: dict[tuple[Shelf, Key], bytes | None] = {}
         self._trims: dict[Shelf, int] = {}
+        # Ranges of keys that are deleted before anything that is staged is written.
+        self._cleared: set[tuple[Shelf, str, str]] = set()
 
     @cached_property
     def _tables(self) -> set[str]:
@@ -88,7 +92,7 @@ class Store:
     def newest(self, shelf: Shelf, key: Key, kind: type[T]) -> T | None:
         """A record as the next commit will leave it."""
         if (shelf, key) not in self._staged:
-            return self.get(shelf, key, kind)
+            return None if self._is_cleared(shelf, key) else self.get(shelf, key, kind)
         body = self._staged[shelf, key]
         return None if body is None else self._decode(shelf, body, kind)
 
@@ -103,9 +107,23 @@ class Store:
         for key, body in self._checked(shelf, query, *given.values()):
             yield key, self._decode(shelf, body, kind)
 
-    def put(self, shelf: Shelf, key: Key, value: object) -> None:
+    def keys(self, shelf: Shelf, start: str, stop: str) -> list[str]:
+        """Those with `start <= key < stop`, in order, as the next commit will leave them."""
+        query = f"SELECT key FROM {shelf} WHERE key >= ? AND key < ?"
+        stored = (key for (key,) in self._rows(query, start, stop)) if shelf in self._tables else ()
+        found = {key for key in stored if not self._is_cleared(shelf, key)}
+        found.update(self._staged_between(shelf, start, stop))
+        return sorted(key for key in found if self._staged.get((shelf, key), b"") is not None)
+
+    def _staged_between(self, shelf: Shelf, start: str, stop: str) -> list[str]:
+        return [str(key) for own, key in self._staged if own is shelf and start <= str(key) < stop]
+
+    def _is_cleared(self, shelf: Shelf, key: Key) -> bool:
+        return any(own is shelf and start <= str(key) < stop for own, start, stop in self._cleared)
+
+    def put(self, shelf: Shelf, key: Key, value: object, compress: bool = True) -> None:
         body = msgspec.msgpack.encode(value)
-        if len(body) >= _COMPRESS_FROM_BYTES:
+        if compress and len(body) >= _COMPRESS_FROM_BYTES:
             body = _COMPRESSED + zlib.compress(body, level=1)
         self._staged[shelf, key] = body
 
@@ -115,8 +133,13 @@ class Store:
     def delete_below(self, shelf: Shelf, key: int) -> None:
         self._trims[shelf] = key
 
+    def delete_between(self, shelf: Shelf, start: str, stop: str) -> None:
+        for key in self._staged_between(shelf, start, stop):
+            del self._staged[shelf, key]
+        self._cleared.add((shelf, start, stop))
+
     def commit(self) -> None:
-        if self._staged or self._trims:
+        if self._staged or self._trims or self._cleared:
             self._write()
 
     def upgrade(self) -> None:
@@ -137,6 +160,8 @@ class Store:
             execute("BEGIN IMMEDIATE")
             for statement in statements:
                 execute(statement)
+            for shelf, start, stop in self._cleared:
+                execute(f"DELETE FROM {shelf} WHERE key >= ? AND key < ?", (start, stop))
             for (shelf, key), body in self._staged.items():
                 if body is None:
                     execute(f"DELETE FROM {shelf} WHERE key = ?", (key,))
@@ -157,6 +182,7 @@ class Store:
             raise WriteError(f"cannot write the state {self.path}: {error}") from None
         self._staged.clear()
         self._trims.clear()
+        self._cleared.clear()
 
     def size_bytes(self) -> int:
         size = 0

@@ -61,7 +61,7 @@ def test_a_site_has_a_limit_on_turbines():
 
 def test_history_that_is_sent_again_changes_nothing():
     samples = make_farm(days=9).samples()
-    site = new_site()
+    site = new_site(max_late_days=7)
     site.feed(samples, NOW_US)
     before = site.snapshot()
     output = site.feed(samples, NOW_US)

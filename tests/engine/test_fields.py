@@ -5,12 +5,12 @@ from collections import Counter
 import msgspec
 import numpy as np
 
+from monitor.engine.archive import StoredTable
+from monitor.engine.checkpoints import kinds_of
 from monitor.engine.memory import Notes
 from monitor.engine.samples import SAMPLE
 from monitor.engine.slots.block import Slot
 from monitor.engine.slots.validity import Row
-from monitor.engine.state.snapshot import kinds_of
-from monitor.engine.state.stored import StoredTable
 from monitor.engine.tables import Array, Record, array
 
 

@@ -145,7 +145,7 @@ def test_a_backlog_at_ten_hertz_counts_once():
     assert site.status()[0].samples == len(samples)
 
 
-@pytest.mark.parametrize(("days", "reason"), [(6.9, None), (7.1, Refusal.LATE)])
+@pytest.mark.parametrize(("days", "reason"), [(31.9, None), (32.1, Refusal.LATE)])
 def test_the_limit_on_lateness(days, reason):
     samples, _ = replayed()
     site = new_site()

@@ -96,7 +96,8 @@ def test_names_do_not_matter():
 
 
 def test_memory_does_not_depend_on_the_rate():
-    sizes = [len(run(make_farm(days=0.2, period_s=period))[0].snapshot()) for period in (600, 0.5)]
+    sites = [run(make_farm(days=0.2, period_s=period))[0] for period in (600, 0.5)]
+    sizes = [len(site.snapshot_in_parts()[0]) for site in sites]
     assert sizes[0] == pytest.approx(sizes[1], rel=0.001)
 
 
@@ -158,4 +159,5 @@ def test_optional_inputs_take_room_only_once_they_are_sent():
     plain = len(site.snapshot())
     site.feed([msgspec.structs.replace(one, extras=(5.0,) * 5) for one in samples[-4:]], NOW_US)
     restored, _ = Site.restore(site.snapshot(), DetectionSettings(max_late_days=8))
-    assert plain < 0.9 * len(site.snapshot()) < 0.9 * len(restored.snapshot())
+    assert plain < 0.9 * len(site.snapshot())
+    assert len(restored.snapshot()) == len(site.snapshot())

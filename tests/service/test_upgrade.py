@@ -8,9 +8,9 @@ journal. What it published in its last half day never reached the broker.
 import numpy as np
 import pytest
 
+from monitor.engine.checkpoints import kinds_of
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
-from monitor.engine.state.snapshot import kinds_of
 from monitor.engine.tables import Record
 from monitor.fleet.fleet import Fleet
 from monitor.fleet.outbox import Outbox

@@ -96,10 +96,10 @@ class Ledger:
     def _match(self, found: dict[str, Draft], now: str) -> dict[str, Told]:
         """Pair the judge's incidents with those told: by id, else by fault and time."""
         matches: dict[str, Told] = {}
+        taken: set[int] = set()
         # The newest first, so that what is open now is paired with what is open now.
         for exactly in (True, False):
             for incident, (key, alert) in reversed(found.items()):
-                taken = {id(told) for told in matches.values()}
                 for told in reversed(self.of(alert.turbine)):
                     same = (
                         told.draft == incident
@@ -108,6 +108,7 @@ class Ledger:
                     )
                     if same and incident not in matches and id(told) not in taken:
                         matches[incident] = told
+                        taken.add(id(told))
         return matches
 
     def _tell_whole(self, story: list[Draft]) -> list[Alert]:
@@ -132,15 +133,15 @@ class Ledger:
     def forget(self, turbine: str | None) -> None:
         self._told.pop(turbine, None)
 
-    def prune(self, before: str, now: str) -> list[Alert]:
-        """Drop what ended too long ago for a second walk to find it again.
-
-        An adopted incident that no check has come to by then is withdrawn.
-        """
+    def prune(self, before: str) -> None:
+        """Drop what ended too long ago for a second walk to find it again."""
         for each in self._told.values():
             each[:-_KEPT_RESOLVED] = [
                 one for one in each[:-_KEPT_RESOLVED] if one.is_open or one.alert.time >= before
             ]
+
+    def withdraw_unclaimed(self, before: str, now: str) -> list[Alert]:
+        """The adopted incidents that no check has come to since that time."""
         return [
             self.resolve(told, "withdrawn", now)
             for told in self.everything()

@@ -19,6 +19,7 @@ from monitor.engine.scoring.detectors import Basis, Detectors, Scoring
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.slots.block import Block, Slot
 from monitor.engine.slots.intake import Intake
+from monitor.engine.slots.state import Tables
 from monitor.engine.slots.work import Due
 from monitor.engine.tables import Array, Grid, Rows, anywhere, appended, without
 from monitor.engine.times import DAY_US
@@ -99,14 +100,19 @@ class Scorer:
         return scores if scored == count else scores[:scored].copy()
 
     def take_put_off(
-        self, block: Block, features: Features, pointing: Grid[Pointing], is_again: bool
+        self,
+        tables: Tables,
+        block: Block,
+        features: Features,
+        pointing: Grid[Pointing],
+        is_again: bool,
     ) -> Rows[Due]:
         """The means of those of the block's slots whose samples have not been scored.
 
         Samples that merely found no neighbours wait for a second walk, after late data.
         """
-        slots, sums, series = block.slots, self._intake.tables.sums, self._intake.series
-        columns = block.moments["slot"] % sums.shape[1]
+        slots, sums, series = block.slots, tables.sums, self._intake.series
+        columns = block.moments["slot"] % len(tables.columns)
         chosen = sums["unscored" if is_again else "out_of_step"][:, columns].T
         if not anywhere(chosen):
             return _NONE_DUE

@@ -4,11 +4,14 @@ import math
 
 from monitor.circular.core.jit import compiled
 from monitor.engine.limits import FUTURE_TOLERANCE_US
+from monitor.engine.results import Judgement
 from monitor.engine.samples import Refusal
 from monitor.engine.slots import jumps, order, ring, validity
 from monitor.engine.slots import sums as table
 from monitor.engine.slots.ring import WRAP
 from monitor.engine.slots.state import (
+    LOOSE_CELLS,
+    OLDER_SAMPLES,
     RING_SAMPLES,
     Column,
     Order,
@@ -27,8 +30,13 @@ _MAX_HELD_SAMPLES = 400
 
 # In place of a turbine's index.
 UNKNOWN, NO_ROOM = -1, -2
-# Why a run has ended. The noted work is always done first. The last four are about the next row.
-DONE, WORK_FIRST, NEW_DAY, NEW_TURBINE, NEW_INPUT, FAR_OFF, TABLE_FULL = range(7)
+# Why a run has ended. The noted work is always done first. From NEW_TURBINE on, they are about the
+# next row.
+DONE, WORK_FIRST, NEW_DAY, NEW_TURBINE, NEW_INPUT, FAR_OFF = range(6)
+TABLE_FULL, LOOSE_FULL, OLDER_FULL, LOOK_UP = range(6, 10)
+# What `refusals` says of a row before it is admitted: whether its time is in the archive.
+UNASKED, NOT_ARCHIVED, ARCHIVED = 0, -1, -2
+_RUN_PERIODS = 6
 
 
 @compiled
@@ -63,25 +71,36 @@ def admit(
         refusal, stop = _screen(site, row, index, len(columns), means.shape[2], latest_us)
         if refusal == Refusal.LATE.value and index >= 0:
             clocks[index].astray += row.time_us > clocks[index].latest_us
+        if not (refusal or stop):
+            refusal, stop = _screen_old(site, all_series[index], row, refusals[position])
         if not (refusal or stop) and _must_wait(site, all_series[index], row, noted, len(all_due)):
             stop = WORK_FIRST
         if stop != DONE:
             break
 
         if not refusal:
-            at = slot % len(columns)
-            if columns[at].slot != slot:
+            clock, series, due = clocks[index], all_series[index], all_due[noted.due]
+            at, is_loose = slot % len(columns), slot < site.floor_slot
+            if is_loose:
+                at = len(columns) + _loose_cell(series, slot)
+            elif columns[at].slot != slot:
                 columns[at].slot, columns[at].newest_us = slot, slot * SLOT_US - SLOT_US // 2
                 for other in range(len(clocks)):
                     all_sums[other, at].heard = all_sums[other, at].parts = 0
-            clock, series, due = clocks[index], all_series[index], all_due[noted.due]
-            sums = all_sums[index, at]
-            refusal, rank, is_new = _take(site, clock, series, sums, means[index, at], row, due)
+            sums, is_archived = all_sums[index, at], refusals[position] == ARCHIVED
+            refusal, rank, is_new = _take(
+                site, clock, series, sums, means[index, at], row, due, is_archived
+            )
             if is_new:
                 order.note_arrival(site, clocks, index, row.time_us, now_us)
-                columns[at].newest_us = max(columns[at].newest_us, row.time_us)
+                if is_loose:
+                    _note_loose(series, at - len(columns), sums, row.time_us, not refusal, due)
+                else:
+                    columns[at].newest_us = max(columns[at].newest_us, row.time_us)
                 if not site.running and (slot < site.next_slot or not site.admitted):
-                    site.next_slot, site.first_us = slot, row.time_us
+                    site.next_slot, site.first_us = max(slot, site.floor_slot), row.time_us
+                if slot < site.next_slot:
+                    site.late_slot = min(site.late_slot, slot)
                 site.late_samples += slot < site.next_slot or site.holding
                 site.admitted += 1
             if not refusal and not _hold(site, clock, series, rank, due):
@@ -162,7 +181,9 @@ def _screen(
     if time_us > max(latest_us, site.time_us + FUTURE_TOLERANCE_US):
         return Refusal.FUTURE.value, DONE
     slot = order.slot_of(time_us)
-    is_late = has_begun and (time_us < site.time_us - site.max_late_us or slot < site.floor_slot)
+    # History may add to all that is still at hand.
+    is_late = time_us < site.time_us - site.max_late_us and not site.is_sorted
+    is_late = has_begun and (is_late or slot < site.oldest_slot)
     # Until a site has some samples, it may be the first that had the wrong time.
     if is_late and site.admitted >= order.LEAST_RUN:
         return Refusal.LATE.value, DONE
@@ -174,6 +195,39 @@ def _screen(
         if not math.isnan(row.values[table.AVERAGED[place]]):
             return 0, NEW_INPUT
     return 0, TABLE_FULL if slot >= site.floor_slot + columns else DONE
+
+
+@compiled
+def _screen_old(site: Order, series: Series, row: Row, answer: int) -> tuple[int, int]:
+    """The same, for what the row needs of the archive."""
+    is_loose = order.slot_of(row.time_us) < site.floor_slot
+    if is_loose and row.time_us <= series.unlisted_us:
+        return Refusal.LATE.value, DONE
+    if series.older_count == OLDER_SAMPLES:
+        return 0, OLDER_FULL
+    if is_loose and series.loose_count == LOOSE_CELLS:
+        return 0, LOOSE_FULL
+    return 0, LOOK_UP if row.time_us <= series.archived_us and answer == UNASKED else DONE
+
+
+@compiled
+def _loose_cell(series: Series, slot: int) -> int:
+    """The one that the turbine has for this slot, or else the next free one."""
+    for cell in range(series.loose_count - 1, -1, -1):
+        if order.slot_of(series.loose_us[cell]) == slot:
+            return cell
+    return series.loose_count
+
+
+@compiled
+def _note_loose(
+    series: Series, cell: int, sums: Sums, time_us: int, is_usable: bool, due: Due
+) -> None:
+    if cell == series.loose_count:
+        series.loose_count, series.loose_us[cell] = cell + 1, time_us
+    series.loose_us[cell] = max(series.loose_us[cell], time_us)
+    if is_usable and due.judgement == Judgement.JUDGED.value:
+        sums.unscored, sums.out_of_step = min(sums.unscored + 1, sums.samples), True
 
 
 @compiled
@@ -191,7 +245,14 @@ def _must_wait(site: Order, series: Series, row: Row, noted: Noted, most_due: in
 
 @compiled
 def _take(
-    site: Order, clock: TurbineClock, series: Series, sums: Sums, means: Array, row: Row, due: Due
+    site: Order,
+    clock: TurbineClock,
+    series: Series,
+    sums: Sums,
+    means: Array,
+    row: Row,
+    due: Due,
+    is_archived: bool,
 ) -> tuple[int, int, bool]:
     """Add a row to its slot, and a usable one to the ring and to `due`.
 
@@ -201,8 +262,8 @@ def _take(
     time_us, rank, is_typical = row.time_us, ring.TOO_OLD, True
     part, step_deg, spikes, spike_deg = table.part_of(time_us), math.nan, 0.0, 0.0
     if not refusal:
-        expired_us = site.time_us - site.max_late_us
-        rank = ring.insert(series, time_us, row.timed != 0, sums.parts & part != 0, expired_us)
+        is_archived |= time_us <= series.unlisted_us and sums.parts & part != 0
+        rank = ring.insert(series, time_us, row.timed != 0, is_archived)
         if rank == ring.SEEN:
             return Refusal.DUPLICATE.value, rank, False
     elif sums.heard and time_us <= clock.latest_us and order.slot_of(time_us) != site.next_slot:
@@ -211,10 +272,17 @@ def _take(
 
     series.signal = row.signal
     if not refusal:
-        is_next = abs(time_us - clock.arrived_us) <= HOUR_US
-        step_deg, due.jump_deg, jumped, spikes, spike_deg = jumps.follow(
-            series, direction_deg, is_next, is_working
-        )
+        is_newest, since_us = rank == series.ring_count - 1, abs(time_us - clock.arrived_us)
+        reach_us = min(_RUN_PERIODS * clock.period_us or HOUR_US, HOUR_US)
+        is_next, jumped = abs(time_us - series.followed_us) <= reach_us, False
+        due.jump_deg = math.nan
+        # A late sample among prompt ones is no step of the wind, so it is passed over.
+        if is_newest or is_next or since_us <= reach_us:
+            is_next |= is_newest and series.follows_newest and since_us <= HOUR_US
+            series.followed_us, series.follows_newest = time_us, is_newest
+            step_deg, due.jump_deg, jumped, spikes, spike_deg = jumps.follow(
+                series, direction_deg, is_next, is_working
+            )
         is_typical = is_working and not jumped
     table.add_row(sums, means, row, direction_deg, is_typical)
     if not refusal:

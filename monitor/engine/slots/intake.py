@@ -1,22 +1,28 @@
 """A site's tables of samples and slots, as turbines and inputs come and go."""
 
-import math
-from collections.abc import Iterator
 from typing import Any, cast
 
 import numpy as np
 
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.slots import admit
-from monitor.engine.slots.order import AHEAD_US
-from monitor.engine.slots.state import Column, Order, Series, Sums, Tables, TurbineClock
+from monitor.engine.slots.state import (
+    LOOSE_CELLS,
+    NO_SLOT,
+    Column,
+    Order,
+    Series,
+    Sums,
+    Tables,
+    TurbineClock,
+)
 from monitor.engine.slots.sums import AVERAGED
 from monitor.engine.slots.work import Due, LinkAtClose
 from monitor.engine.tables import Array, Grid, Rows, appended, without
-from monitor.engine.times import DAY_SLOTS, DAY_US, HOUR_US, NEVER_US, SECOND_US, SLOT_US, slot_at
+from monitor.engine.times import DAY_SLOTS, DAY_US, NEVER_US, SECOND_US, SLOT_US, slot_at
 
-# Room beyond what the table must hold, so that it is cleared only once a day.
-_SPARE_US = 3 * HOUR_US
+# The days in memory. The last is room for samples that are ahead of the site.
+TABLE_DAYS = 4
 # Every site has means of speed and power.
 _LEAST_MEANS = 2
 _BY_TURBINE = ("clocks", "series", "sums", "means")
@@ -30,7 +36,7 @@ class Intake:
             Series.table(0),
             Column.table(0),
             Sums.table(0, 0),
-            _no_means(0, 0, _LEAST_MEANS),
+            no_means(0, 0, _LEAST_MEANS),
         )
         self.order = self.tables.orders[0]
 
@@ -58,17 +64,17 @@ class Intake:
         order.calm_below_mps, order.is_sorted = settings.calm_below_mps, is_sorted
         order.max_wait_us = int(settings.max_wait_s * SECOND_US)
         order.max_late_us = int(settings.max_late_days * DAY_US)
-        self._widen(math.ceil((order.max_late_us + AHEAD_US + _SPARE_US) / SLOT_US))
+        self._widen(max(TABLE_DAYS * DAY_SLOTS, len(self.tables.columns)))
 
     def _widen(self, count: int) -> None:
         """A table is never narrowed, since that could drop slots that are still to be judged."""
         old = self.tables
-        if count <= len(old.columns):
+        if count + LOOSE_CELLS == old.sums.shape[1]:
             return
         used = np.flatnonzero(old.columns["slot"] >= self.order.floor_slot)
         places, turbines = old.columns["slot"][used] % count, len(old.series)
-        columns, sums = Column.table(count), Sums.table(turbines, count)
-        means = _no_means(turbines, count, old.means.shape[2])
+        columns, sums = Column.table(count), Sums.table(turbines, count + LOOSE_CELLS)
+        means = no_means(turbines, count + LOOSE_CELLS, old.means.shape[2])
         columns[places] = cast(Array, old.columns)[used]
         sums[:, places], means[:, places] = cast(Array, old.sums)[:, used], old.means[:, used]
         self.tables = old._replace(columns=columns, sums=sums, means=means)
@@ -77,7 +83,7 @@ class Intake:
         """Make room for the means of a row's inputs. Those that are never sent take none."""
         old = self.tables.means
         count = np.flatnonzero(~np.isnan(values[AVERAGED]))[-1] + 1
-        self.tables = self.tables._replace(means=_no_means(*old.shape[:2], count))
+        self.tables = self.tables._replace(means=no_means(*old.shape[:2], count))
         self.tables.means[:, :, : old.shape[2]] = old
 
     def add(self, signal: int) -> None:
@@ -86,11 +92,12 @@ class Intake:
             TurbineClock.table(1),
             Series.table(1),
             Sums.table(1, shape[0]),
-            _no_means(1, *shape),
+            no_means(1, *shape),
         )
         for name, row in zip(_BY_TURBINE, rows, strict=True):
             self._set(name, appended(getattr(self.tables, name), row))
-        self.series["signal"][-1] = signal
+        self.series["signal"][-1], self.series["serial"][-1] = signal, self.order.serials
+        self.order.serials += 1
         self.recount()
 
     def remove(self, index: int) -> None:
@@ -108,19 +115,25 @@ class Intake:
     def start_at(self, time_us: int) -> None:
         order = self.order
         order.time_us, order.forced_us = time_us, NEVER_US
-        order.floor_slot = order.next_slot = self.reachable_slot
+        order.oldest_slot, order.late_slot = self.reachable_slot, NO_SLOT
+        order.floor_slot = order.next_slot = self.floor_for(time_us + DAY_US)
+
+    def floor_for(self, time_us: int) -> int:
+        """The oldest slot of a table that has room for this time. It begins a day."""
+        return ((slot_at(time_us) - len(self.tables.columns)) // DAY_SLOTS + 1) * DAY_SLOTS
+
+    def judge_again(self, slot: int) -> None:
+        self.order.late_slot = min(self.order.late_slot, slot)
+        self.order.late_samples += 1
+
+    def pass_over(self, slot: int) -> None:
+        """Close the slots before this one unjudged, and leave them to the next walk."""
+        if slot > self.order.next_slot:
+            self.judge_again(self.order.next_slot)
+            self.order.next_slot = slot
 
     def stop_waiting(self, until_us: int) -> None:
         self.order.forced_us, self.order.released_us = max(self.order.forced_us, until_us), NEVER_US
-
-    def days(self, first: int, end: int, most: int) -> Iterator[Array]:
-        """The slots in this range in which anything arrived, by day, and `most` at a time."""
-        numbers = self.tables.columns["slot"]
-        numbers = np.sort(numbers[(numbers >= first) & (numbers < end)])
-        while len(numbers):
-            count = min(np.searchsorted(numbers, (numbers[0] // DAY_SLOTS + 1) * DAY_SLOTS), most)
-            yield numbers[:count]
-            numbers = numbers[count:]
 
     def present_links(self) -> Grid[LinkAtClose]:
         links = LinkAtClose.table(1, len(self.clocks))
@@ -129,9 +142,10 @@ class Intake:
 
     def put_off(self, due: Rows[Due]) -> None:
         """Count the samples that are to be scored with their slots."""
-        chosen, sums = due["is_put_off"], self.tables.sums
-        slots = (due["time_us"][chosen] + SLOT_US // 2) // SLOT_US
-        cells = due["turbine"][chosen], slots % sums.shape[1]
+        slots, sums = (due["time_us"] + SLOT_US // 2) // SLOT_US, self.tables.sums
+        # Those of loose cells were counted as they came.
+        chosen = due["is_put_off"] & (slots >= self.order.floor_slot)
+        cells = due["turbine"][chosen], slots[chosen] % len(self.tables.columns)
         np.add.at(sums["unscored"], cells, 1)
         np.logical_or.at(sums["out_of_step"], cells, ~due["in_step"][chosen])
         sums["unscored"][cells] = np.minimum(sums["unscored"][cells], sums["samples"][cells])
@@ -144,5 +158,5 @@ class Intake:
         return np.flatnonzero(is_idle).tolist()
 
 
-def _no_means(*shape: int) -> Array:
+def no_means(*shape: int) -> Array:
     return np.full(shape, np.nan, np.float32)

@@ -3,9 +3,9 @@
 - The site's time follows its samples, but never one sample alone. A sample more than AHEAD_US
   beyond it is parked (see parking.py), and one more than `max_late_us` behind it is refused.
 - A slot is closed once every turbine that the site waits for has reported past its end. The site
-  waits for a turbine for some of its periods and, where most of its turbines upload in batches,
-  for as long as those take. While a few turbines run ahead of all the others, as in an upload,
-  it *holds* until that has paused.
+  waits for a turbine for some of its periods. Where most of its turbines upload in batches, it
+  also waits for the span of the upload that has moved its time, so prompt turbines wait for no
+  batch. While a few turbines run ahead of all the others, it *holds* until that has paused.
 - Waiting only saves work. A sample whose slot is closed still goes into that slot, and the
   site is then *behind* until it has walked its slots again.
 """
@@ -42,7 +42,7 @@ def lead_us(clock: TurbineClock) -> int:
 @compiled
 def _wait_us(site: Order, clock: TurbineClock) -> int:
     own_us = max(_WAIT_PERIODS * (clock.period_us or SLOT_US), MINUTE_US)
-    return int(min(site.max_wait_us, own_us) + site.rhythm_us)
+    return int(min(site.max_wait_us, own_us) + site.patience_us)
 
 
 @compiled
@@ -50,7 +50,8 @@ def note_arrival(
     site: Order, clocks: Rows[TurbineClock], index: int, time_us: int, now_us: int
 ) -> None:
     clock = clocks[index]
-    step_us = time_us - clock.arrived_us
+    # Late samples say nothing of the rate, unless there are no others.
+    step_us = time_us - max(clock.arrived_us, clock.latest_us if clock.period_us else NEVER_US)
     if step_us > 0 and clock.period_us:
         # A gap or a burst changes the estimate little; a new rate takes over in some tens of steps.
         if step_us != clock.period_us:
@@ -77,6 +78,9 @@ def note_arrival(
     if _note_lag(site, clock, max(site.time_us - time_us, 0)):
         site.rhythm_us = _usual_rhythm_us(clocks)
         was_awaited = False
+    patience_us = min(site.rhythm_us, site.upload_us if site.upload_us > 2 * SLOT_US else 0)
+    if patience_us != site.patience_us:
+        site.patience_us, was_awaited = patience_us, False
     if index == site.laggard or not was_awaited:
         site.recount_after_us = NEVER_US
 
@@ -112,14 +116,13 @@ def _note_lag(site: Order, clock: TurbineClock, lag_us: int) -> bool:
 
 @compiled
 def _usual_rhythm_us(clocks: Rows[TurbineClock]) -> int:
-    """The shortest rhythm within which most turbines report, and enough to be compared."""
-    needed = min(max(len(clocks) // 2 + 1, 3), len(clocks))
+    """The shortest rhythm within which most turbines report."""
     rhythm_us = 0
     while True:
         within = 0
         for index in range(len(clocks)):
             within += clocks[index].rhythm_us <= rhythm_us
-        if within >= needed:
+        if 2 * within > len(clocks):
             return rhythm_us
         rhythm_us = 2 * rhythm_us or MINUTE_US
 

@@ -73,8 +73,8 @@ class Parking:
         harmless = time_us - order.time_us <= max_late_us or active <= 1 or order.is_sorted
         return bool(order.parked_run >= (LEAST_RUN if harmless else _MAX_PARKED_SAMPLES))
 
-    def move_site(self, near_us: int) -> bool:
-        """To the first parked sample near this time. True if the table must now make room."""
+    def move_site(self, near_us: int) -> int | None:
+        """To the first parked sample near this time. Returns that time if it is to start anew."""
         intake, order = self.intake, self.intake.order
         late_us = int(order.max_late_us)
         times_us = [one.time_us for own in self.parked.values() for one in own]
@@ -82,13 +82,12 @@ class Parking:
         order.parked_run = 0
         if order.admitted < LEAST_RUN and abs(to_us - order.time_us) > late_us:
             self._forget_first_samples()
-            intake.start_at(to_us)
-        elif to_us > order.time_us:
+            return to_us
+        if to_us > order.time_us:
             awaited = intake.clocks["latest_us"] >= order.time_us - AHEAD_US
             intake.clocks["excused_us"][awaited] = order.time_us = to_us
             intake.recount()
-            return True
-        return False
+        return None
 
     def _forget_first_samples(self) -> None:
         """It was they that had the wrong time. They stay counted."""

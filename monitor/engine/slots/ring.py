@@ -1,12 +1,11 @@
 """Which samples of a turbine have arrived, so that each counts once.
 
-The newest are in a ring, in time order; the last `clock.held` of them wait to be scored. Of the
-older ones only the gaps between them are kept, and a sample that falls in a gap is new. When there
-are more than MAX_GAPS, the narrowest is forgotten.
+The newest are in a ring, in time order; the last `clock.held` of them wait to be scored. The times
+of those that leave it gather in `older_us`, and go from there to the archive; see old_times.py.
 """
 
 from monitor.circular.core.jit import compiled
-from monitor.engine.slots.state import MAX_GAPS, RING_SAMPLES, Series
+from monitor.engine.slots.state import RING_SAMPLES, Series
 
 # In place of a rank in the ring.
 TOO_OLD, SEEN = -1, -2
@@ -29,35 +28,28 @@ def count_until(series: Series, time_us: int, guess: int) -> int:
 
 
 @compiled
-def insert(series: Series, time_us: int, is_timed: bool, is_doubtful: bool, expired_us: int) -> int:
+def insert(series: Series, time_us: int, is_timed: bool, is_archived: bool) -> int:
     """Note a usable sample's time. Returns its rank in the ring, or TOO_OLD for that, or SEEN.
 
-    It `is_doubtful` if its slot already has a sample of about that time.
+    There must be room in `older_us`.
     """
     times_us, start, count = series.ring_time_us, series.ring_start, series.ring_count
     if time_us <= series.forgotten_us:
-        for gap in range(series.gap_count):
-            from_us, to_us = series.gap_from_us[gap], series.gap_to_us[gap]
-            if from_us < time_us < to_us:
-                series.finest_us = min(series.finest_us, min(time_us - from_us, to_us - time_us))
-                series.gap_count -= 1
-                series.gap_from_us[gap] = series.gap_from_us[series.gap_count]
-                series.gap_to_us[gap] = series.gap_to_us[series.gap_count]
-                _add_gap(series, from_us, time_us, expired_us)
-                _add_gap(series, time_us, to_us, expired_us)
-                return TOO_OLD
-        return SEEN if is_timed and is_doubtful else TOO_OLD
+        is_known = is_archived
+        for at in range(series.older_count):
+            is_known |= series.older_us[at] == time_us
+        if not is_known:
+            series.older_us[series.older_count] = time_us
+            series.older_count += 1
+        return SEEN if is_timed and is_known else TOO_OLD
 
     rank = count_until(series, time_us, count)
     if is_timed and rank and times_us[start + rank - 1 & WRAP] == time_us:
         return SEEN
-    for other in range(max(rank - 1, 0), min(rank + 1, count)):
-        step_us = abs(time_us - times_us[start + other & WRAP])
-        series.finest_us = min(series.finest_us, step_us or series.finest_us)
     if count == RING_SAMPLES:
         oldest_us = min(times_us[start], time_us)
-        _add_gap(series, series.forgotten_us, oldest_us, expired_us)
-        series.forgotten_us = oldest_us
+        series.forgotten_us = series.older_us[series.older_count] = oldest_us
+        series.older_count += 1
         if not rank:
             return TOO_OLD
         start, count, rank = start + 1 & WRAP, count - 1, rank - 1
@@ -72,20 +64,3 @@ def insert(series: Series, time_us: int, is_timed: bool, is_doubtful: bool, expi
     series.ring_start, series.ring_count = start, count + 1
     times_us[start + rank & WRAP], series.ring_flagged[start + rank & WRAP] = time_us, False
     return rank
-
-
-@compiled
-def _add_gap(series: Series, from_us: int, to_us: int, expired_us: int) -> None:
-    if to_us - from_us <= 1.5 * series.finest_us:
-        return
-    at = series.gap_count
-    if at < MAX_GAPS:
-        series.gap_count += 1
-    else:
-        narrowest_us = to_us - from_us
-        for gap in range(MAX_GAPS):
-            width_us = series.gap_to_us[gap] - max(series.gap_from_us[gap], expired_us)
-            if width_us <= narrowest_us:
-                at, narrowest_us = gap, width_us
-    if at < MAX_GAPS:
-        series.gap_from_us[at], series.gap_to_us[at] = from_us, to_us

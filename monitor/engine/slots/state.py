@@ -4,11 +4,13 @@ from math import nan
 from typing import NamedTuple
 
 from monitor.engine.tables import Array, Grid, Record, Rows, array
-from monitor.engine.times import NEVER_US
+from monitor.engine.times import DAY_SLOTS, NEVER_US
 
 RING_SAMPLES = 512
-MAX_GAPS = 128
+OLDER_SAMPLES = 512
+LOOSE_CELLS = DAY_SLOTS
 RHYTHM_TURNS = 3
+NO_SLOT = -NEVER_US
 
 
 class Order(Record):
@@ -31,8 +33,9 @@ class Order(Record):
     # Samples are due up to here. Nobody is waited for before `forced_us`.
     released_us: int = NEVER_US
     forced_us: int = NEVER_US
-    # How long most turbines take between two uploads.
+    # How long most turbines take between two uploads, and how much of that the site now waits.
     rhythm_us: int
+    patience_us: int
     # The wall time at which the site's time last moved, the span of data that has come in one go,
     # and the pause before that.
     advanced_at_us: int
@@ -45,15 +48,21 @@ class Order(Record):
     parked_run: int
 
     admitted: int
+    # How many turbines have ever joined.
+    serials: int
     first_us: int
     # Its turbines have had time to join.
     running: bool
-    # The oldest slot in the table, the first that is still open, and the day of the last closed.
+    # The oldest slot that takes samples, the oldest in the table, the first that is still open,
+    # and the day of the last closed.
+    oldest_slot: int
     floor_slot: int
     next_slot: int
     day: int
-    # Samples that have come for closed slots, or while the site was holding.
+    # Samples that have come for closed slots, or while the site was holding, and the first slot
+    # that is to be judged again.
     late_samples: int
+    late_slot: int = NO_SLOT
 
 
 class TurbineClock(Record):
@@ -79,9 +88,11 @@ class TurbineClock(Record):
 class Series(Record):
     """A turbine's own samples."""
 
+    # It stands for the turbine in the archive. A name that retires and returns gets a new one.
+    serial: int
     signal: int
     samples: int
-    # The newest in time order, and the gaps among the older ones; see ring.py.
+    # The newest in time order, and the times of those that have left the ring; see ring.py.
     ring_start: int
     ring_count: int
     ring_time_us: Array = array(RING_SAMPLES, "i8")
@@ -93,12 +104,18 @@ class Series(Record):
     ring_judgement: Array = array(RING_SAMPLES, "i1")
     ring_flagged: Array = array(RING_SAMPLES, "u1")
     forgotten_us: int = NEVER_US
-    finest_us: int = -NEVER_US
-    gap_count: int
-    gap_from_us: Array = array(MAX_GAPS, "i8")
-    gap_to_us: Array = array(MAX_GAPS, "i8")
+    older_count: int
+    older_us: Array = array(OLDER_SAMPLES, "i8")
+    # The newest time in the archive, and the newest that an older version has left unlisted.
+    archived_us: int = NEVER_US
+    unlisted_us: int = NEVER_US
+    # The newest time in each of its loose cells; see days.py.
+    loose_count: int
+    loose_us: Array = array(LOOSE_CELLS, "i8")
 
     # How its direction moves from sample to sample; see jumps.py.
+    followed_us: int = NEVER_US
+    follows_newest: bool = True
     arrived_deg: float = nan
     resolution_deg: float
     usual_step_deg: float
@@ -146,7 +163,7 @@ class Tables(NamedTuple):
     clocks: Rows[TurbineClock]
     series: Rows[Series]
     columns: Rows[Column]
-    # By [turbine, column].
+    # By [turbine, column]. After the columns of the ring come LOOSE_CELLS more.
     sums: Grid[Sums]
     # By [turbine, column, input], for as many of `sums.AVERAGED` as the site has sent.
     means: Array

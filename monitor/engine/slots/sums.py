@@ -10,11 +10,12 @@ from monitor.circular.core.jit import compiled
 from monitor.engine.inputs import INPUTS
 from monitor.engine.limits import STILL_DEG
 from monitor.engine.slots.block import Block, Moment, Slot
+from monitor.engine.slots.order import slot_of
 from monitor.engine.slots.state import Sums, Tables
 from monitor.engine.slots.validity import DIRECTION, SPEED, Row
 from monitor.engine.slots.work import LinkAtClose
 from monitor.engine.tables import Array, Grid, Rows
-from monitor.engine.times import SECOND_US, SLOT_US
+from monitor.engine.times import NEVER_US, SECOND_US, SLOT_US
 
 # The places in `INPUTS` of those that have a plain mean. The direction has sums of its own.
 AVERAGED = np.array([at for at in range(len(INPUTS)) if at != DIRECTION])
@@ -54,21 +55,32 @@ def add_row(sums: Sums, means: Array, row: Row, direction_deg: float, is_typical
     sums.heard, sums.signal = heard, row.signal
     for place in range(len(means)):
         at = AVERAGED[place]
-        value, mean = row.values[at], means[place] if heard > 1 else math.nan
-        if not _LOWS[at] <= value <= _HIGHS[at]:
-            means[place] = mean
-        elif math.isnan(mean):
-            means[place] = value
-        else:
-            change = angles.difference(value, mean) if _ARE_ANGLES[at] else value - mean
-            means[place] = mean + change / heard
+        if heard == 1:
+            means[place] = math.nan
+        if _LOWS[at] <= row.values[at] <= _HIGHS[at]:
+            _blend(means, place, row.values[at], 1 / heard)
     if not math.isnan(direction_deg):
         east, north = math.sin(math.radians(direction_deg)), math.cos(math.radians(direction_deg))
-        along = east * sums.east + north * sums.north
-        sums.swayed |= abs(east * sums.north - north * sums.east) > _STILL * along
+        sums.swayed |= _differs(sums, east, north)
         weight = 1.0 if is_typical else _SLIGHT
         sums.east += weight * east
         sums.north += weight * north
+
+
+@compiled
+def _blend(means: Array, place: int, value: float, share: float) -> None:
+    mean = means[place]
+    if math.isnan(mean):
+        means[place] = value
+    elif not math.isnan(value):
+        change = angles.difference(value, mean) if _ARE_ANGLES[AVERAGED[place]] else value - mean
+        means[place] = mean + change * share
+
+
+@compiled
+def _differs(sums: Sums, east: float, north: float) -> bool:
+    along = east * sums.east + north * sums.north
+    return bool(abs(east * sums.north - north * sums.east) > _STILL * along)
 
 
 @compiled
@@ -84,6 +96,45 @@ def count_sample(
     if spikes:
         sums.spikes = min(sums.spikes + round(spikes * _SPIKE_PARTS), MOST_SAMPLES)
         sums.spike_deg = round(spike_deg)
+
+
+@compiled
+def add_cells(
+    tables: Tables, turbines: Array, times_us: Array, cells: Rows[Sums], cell_means: Array
+) -> None:
+    """Add sums that were made apart. A turbine of -1 has retired."""
+    columns = tables.columns
+    for at in range(len(cells)):
+        if turbines[at] < 0:
+            continue
+        slot, cell = slot_of(times_us[at]), cells[at]
+        column, index = columns[slot % len(columns)], turbines[at]
+        sums, means = (
+            tables.sums[index, slot % len(columns)],
+            tables.means[index, slot % len(columns)],
+        )
+        # Unusable samples may have been here before, and they have little to add.
+        if sums.heard and not cell.samples:
+            continue
+        column.newest_us = max(column.newest_us if column.slot == slot else NEVER_US, times_us[at])
+        column.slot, heard = slot, sums.heard + cell.heard
+        if sums.heard:
+            sums.gusted |= abs(cell_means[at, SPEED] - means[SPEED]) > 1e-5
+            sums.swayed |= _differs(sums, np.float64(cell.east), np.float64(cell.north))
+        for place in range(cell_means.shape[1]):
+            _blend(means, place, np.float64(cell_means[at, place]), cell.heard / heard)
+        sums.heard, sums.signal = min(heard, MOST_SAMPLES), cell.signal
+        sums.parts |= cell.parts
+        sums.east += cell.east
+        sums.north += cell.north
+        sums.samples = min(sums.samples + cell.samples, MOST_SAMPLES)
+        sums.working = min(sums.working + cell.working, MOST_SAMPLES)
+        sums.unscored = min(sums.unscored + cell.unscored, MOST_SAMPLES)
+        sums.spikes = min(sums.spikes + cell.spikes, MOST_SAMPLES)
+        sums.spike_deg, sums.step = cell.spike_deg or sums.spike_deg, cell.step or sums.step
+        sums.swayed |= cell.swayed
+        sums.gusted |= cell.gusted
+        sums.out_of_step |= cell.out_of_step
 
 
 def cut_block(

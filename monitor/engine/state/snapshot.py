@@ -6,50 +6,55 @@ format; only a field whose meaning changes does.
 
 import struct
 import zlib
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Raw
 
 from monitor.engine import training
+from monitor.engine.archive import PARTS_DAY, Archive, MemoryArchive, StoredTable, read
+from monitor.engine.checkpoints import Checkpoints, encode, restored_judge, set_apart, stored_judge
 from monitor.engine.checks.registry import KINDS
 from monitor.engine.incidents.ledger import Ledger
 from monitor.engine.inputs import INPUTS
-from monitor.engine.judge import Judge
-from monitor.engine.memory import Notes
-from monitor.engine.model import inherited
+from monitor.engine.judging import Walk
 from monitor.engine.scoring.detectors import Detectors
 from monitor.engine.scoring.scorer import Scorer
+from monitor.engine.slots.days import Days
 from monitor.engine.slots.intake import Intake
 from monitor.engine.slots.parking import Parking
-from monitor.engine.slots.state import Column, Order, Series, Sums, Tables, TurbineClock
+from monitor.engine.slots.state import NO_SLOT, Column, Order, Series, Sums, Tables, TurbineClock
 from monitor.engine.slots.sums import AVERAGED
-from monitor.engine.state.stored import StoredJudge, StoredSite, StoredTable
+from monitor.engine.state.stored import StoredSite
 from monitor.engine.surroundings import Surroundings
 from monitor.engine.tables import Record
-from monitor.engine.timeline import Timeline
+from monitor.engine.timeline import END_OF_TIME_US, Timeline
 
 FORMAT = 3
 # The format, and the checksum of all that follows.
 _PREFIX = struct.Struct("<II")
 _DETECTOR_SETTINGS = ("mode", "alpha")
 _TABLES = (Order, TurbineClock, Series, Column, Sums)
-_T = TypeVar("_T")
 
 
-def kinds_of(base: type[_T]) -> list[type[_T]]:
-    """The engine's own records or notes."""
-    own = [one for one in base.__subclasses__() if one.__module__.startswith("monitor.engine.")]
-    return own + [further for one in own for further in kinds_of(one)]
+def whole(timeline: Timeline) -> bytes:
+    saved = _stored(timeline)
+    saved.pages = list(timeline.days.archive.packed())
+    return packed(saved)
 
 
-def encode(timeline: Timeline) -> bytes:
-    return packed(_stored(timeline))
+def in_parts(timeline: Timeline) -> tuple[bytes, dict[str, memoryview]]:
+    """Without its archive, and with views of its large tables beside it, by name."""
+    saved = _stored(timeline)
+    parts = dict(set_apart("site", saved.tables))
+    parts |= set_apart("judge", saved.judge.turbine_tables)
+    parts |= set_apart("walk", saved.walk[0].turbine_tables if saved.walk else {})
+    return packed(saved), parts
 
 
 def packed(saved: StoredSite) -> bytes:
-    body = _encode(saved)
+    body = encode(saved)
     return _PREFIX.pack(FORMAT, zlib.crc32(body)) + body
 
 
@@ -66,12 +71,10 @@ def unpacked(blob: bytes) -> StoredSite:
     return msgspec.msgpack.decode(body, type=StoredSite)
 
 
-def _encode(value: object) -> bytes:
-    """What a stage notes of its tables may hold NumPy's numbers."""
-    return msgspec.msgpack.encode(value, enc_hook=lambda number: number.item())
-
-
 def _stored(timeline: Timeline) -> StoredSite:
+    if timeline.deferred is not None:
+        raise RuntimeError("a snapshot would lose the deferred work")
+    timeline.days.close()
     surroundings, (*tables, means) = timeline.judge.surroundings, timeline.intake.tables
     by_name: dict[str, Any] = {
         one.__name__: table for one, table in zip(_TABLES, tables, strict=True)
@@ -83,8 +86,8 @@ def _stored(timeline: Timeline) -> StoredSite:
         timeline.names,
         {key: getattr(surroundings.settings, key) for key in _DETECTOR_SETTINGS},
         {name: StoredTable.of(table) for name, table in by_name.items()},
-        _stored_judge(timeline.judge),
-        _stored_judge(timeline.settled) if timeline.settled else None,
+        stored_judge(timeline.judge),
+        (stored_judge(timeline.walk.judge), timeline.walk.slot) if timeline.walk else None,
         timeline.ledger.everything(),
         timeline.commands,
         {timeline.names[index]: own for index, own in timeline.parking.parked.items()},
@@ -92,36 +95,33 @@ def _stored(timeline: Timeline) -> StoredSite:
         timeline.silences,
         timeline.is_quiet,
         _stored(timeline.past) if timeline.past else None,
+        timeline.checkpoints.kept,
+        timeline.days.pages,
     )
 
 
-def _stored_judge(judge: Judge) -> StoredJudge:
-    memory = judge.memory
-    return StoredJudge(
-        {kind.__name__: StoredTable.of(table) for kind, table in memory.site_tables.items()},
-        {kind.__name__: StoredTable.of(table) for kind, table in memory.turbine_tables.items()},
-        [
-            (owner, {kind.__name__: Raw(_encode(one)) for kind, one in own.items()})
-            for owner, own in memory.all_notes.items()
-        ],
-        list(judge.incidents.open.items()),
-    )
-
-
-def decode(blob: bytes, surroundings: Surroundings, all_scores: bool) -> tuple[Timeline, list[str]]:
+def decode(
+    blob: bytes, surroundings: Surroundings, archive: Archive, all_scores: bool
+) -> tuple[Timeline, list[str]]:
     """The site, and what today's settings have reset. Fills in the site's name and labels."""
     saved = unpacked(blob)
     surroundings.site, surroundings.labels = saved.site, saved.labels
-    timeline = _timeline(saved, surroundings)
-    timeline.configure(all_scores, surroundings.is_history)
+    for page in saved.pages:
+        archive.put_packed(page)
+    timeline = _timeline(saved, surroundings, archive)
+    order, is_history = timeline.intake.order, surroundings.is_history
+    if not saved.checkpoints and order.admitted and (order.late_slot != NO_SLOT or not is_history):
+        # An upgraded site takes samples that it cannot judge again. Mere history does not.
+        timeline.start_checkpoints(timeline.judge, order.floor_slot)
+        if order.is_sorted:
+            order.oldest_slot = max(order.oldest_slot, order.next_slot)
+    timeline.configure(all_scores, is_history)
     if saved.past:
-        timeline.past = _timeline(saved.past, training.surroundings_of_past(surroundings))
+        of_past = training.surroundings_of_past(surroundings)
+        timeline.past = _timeline(saved.past, of_past, MemoryArchive())
+        timeline.past.horizon_us = END_OF_TIME_US
         timeline.past.configure(all_scores, True)
 
-    if not (timeline.settled or surroundings.is_history):
-        # What came before is no longer at hand to be judged again.
-        order, timeline.settled = timeline.intake.order, timeline.judge.copy()
-        order.floor_slot, order.late_samples = max(order.floor_slot, order.next_slot), 0
     settings = surroundings.settings
     changed = [key for key in _DETECTOR_SETTINGS if saved.detectors[key] != getattr(settings, key)]
     if not changed:
@@ -133,43 +133,29 @@ def decode(blob: bytes, surroundings: Surroundings, all_scores: bool) -> tuple[T
     ]
 
 
-def _timeline(saved: StoredSite, surroundings: Surroundings) -> Timeline:
-    tables: list[Any] = [kind.restore(saved.tables[kind.__name__].table()) for kind in _TABLES]
-    shape, means = (len(saved.turbines), len(tables[3])), saved.tables["Means"]
+def _timeline(saved: StoredSite, surroundings: Surroundings, archive: Archive) -> Timeline:
+    read_part, names = partial(read, archive, PARTS_DAY), saved.turbines
+
+    def table(kind: type[Record]) -> Any:
+        return kind.restore(saved.tables[kind.__name__].table(read_part))
+
+    tables, means = [table(kind) for kind in _TABLES], saved.tables["Means"]
+    shape = len(names), len(tables[4]) // len(names) if names else len(tables[3])
     tables[4] = tables[4].reshape(shape)
-    tables.append(np.frombuffer(means.data, np.float32).reshape(*shape, len(means.fields)).copy())
-    intake = Intake(Tables(*tables))
+    tables.append(means.table(read_part).view(np.float32).reshape(*shape, len(means.fields)).copy())
+    intake, walk = Intake(Tables(*tables)), None
+    if saved.walk:
+        walk = Walk(restored_judge(saved.walk[0], names, surroundings, read_part), saved.walk[1])
     return Timeline(
         intake,
-        Scorer(intake, Detectors.restore(saved.tables["Detectors"].table())),
-        _judge(saved.judge, saved.turbines, surroundings),
-        _judge(saved.settled, saved.turbines, surroundings) if saved.settled else None,
+        Scorer(intake, table(Detectors)),
+        restored_judge(saved.judge, names, surroundings, read_part),
         Ledger(KINDS, saved.told),
-        Parking(intake, {saved.turbines.index(name): own for name, own in saved.parked.items()}),
+        Days(intake, archive, saved.days),
+        Checkpoints(archive, saved.checkpoints),
+        Parking(intake, {names.index(name): own for name, own in saved.parked.items()}),
         saved.silences,
         saved.is_quiet,
         commands=saved.commands,
+        walk=walk,
     )
-
-
-def _judge(saved: StoredJudge, names: list[str], surroundings: Surroundings) -> Judge:
-    judge = Judge(surroundings)
-    memory = judge.memory
-    memory.names, judge.incidents.open = names, dict(saved.incidents)
-    records: dict[str, Any] = {kind.__name__: kind for kind in kinds_of(Record)}
-    for tables, stored in (
-        (memory.site_tables, saved.site_tables),
-        (memory.turbine_tables, saved.turbine_tables),
-    ):
-        for name, one in stored.items():
-            if name in records:
-                tables[records[name]] = records[name].restore(one.table())
-    notes = {kind.__name__: kind for kind in kinds_of(Notes)}
-    for owner, own in saved.notes:
-        memory.all_notes[owner] = {
-            notes[name]: msgspec.msgpack.decode(one, type=notes[name])
-            for name, one in own.items()
-            if name in notes
-        }
-    inherited.take_up(memory)
-    return judge

@@ -77,6 +77,11 @@ class History:
             block = SampleBlock(site.name, site.turbines, _as_samples(stored), site.labels)
             yield block, stored[["file", "line"]]
 
+    def time_near_end_us(self, site: SiteRows) -> int:
+        """Not of its very last row, whose time may be wrong."""
+        row = site.rows[(len(site.rows) - 1) * 99 // 100]
+        return int(np.memmap(self._sorted, self._stored, "r")["time_us"][row])
+
     def before(self, time_us: int) -> "History":
         """Without the rows from this time on, and without the sites that then have none."""
         times_us = np.memmap(self._sorted, self._stored, "r")["time_us"]

@@ -55,8 +55,9 @@ _REFUSAL_ADVICE = {
         "and that the source's `topic` or `fields.turbine` tells the turbines apart"
     ),
     "late": (
-        "it is older than `detection.max_late_days` allows; check the sender's clock, "
-        "and give older history to `replay --state`"
+        "it is further behind its site than `detection.max_late_days` allows; check the sender's "
+        "clock. To find the faults of that time, give `vanewatch replay` an export of the whole "
+        "site that begins a month before it, without --state"
     ),
     "future": (
         "the time is days ahead of this machine's clock, or of the site's other turbines; "

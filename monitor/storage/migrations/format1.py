@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from monitor.engine.archive import StoredTable
 from monitor.engine.incidents.holds import Incident
 from monitor.engine.incidents.ledger import Told
 from monitor.engine.results import Alert, Judgement
@@ -17,7 +18,7 @@ from monitor.engine.samples import SampleBlock, blank_rows
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.state import snapshot
-from monitor.engine.state.stored import StoredSite, StoredTable
+from monitor.engine.state.stored import StoredSite
 from monitor.engine.tables import Array
 from monitor.engine.times import DAY_US, SLOT_US, slot_at
 from monitor.storage.migrations.incidents import key_of
@@ -151,7 +152,7 @@ def _from_rings(
         saved.tables,
         "Order",
         1,
-        floor_slot=np.maximum(order["floor_slot"], floor),
+        oldest_slot=np.maximum(order["oldest_slot"], floor),
         first_us=first_us,
     )
     return saved

@@ -3,14 +3,17 @@
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import Struct
 
+from monitor.engine.archive import StoredTable
+from monitor.engine.checkpoints import StoredJudge
 from monitor.engine.incidents.ledger import Told
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.slots.parking import Parked
 from monitor.engine.state import snapshot
-from monitor.engine.state.stored import StoredJudge, StoredSite, StoredTable
+from monitor.engine.state.stored import StoredSite
 from monitor.storage.migrations.old_site import OldSite, columns_of, put, table_of
 
 _DAY_SLOTS = 144
@@ -48,13 +51,12 @@ def read(body: memoryview, settings: DetectionSettings) -> OldSite:
     old = msgspec.msgpack.decode(body, type=_Snapshot)
     site = {name: values[0] for name, values in columns_of(old.judge.site.table()).items()}
     tables = _tables(old, int(site["next_slot"]))
-    blank = StoredSite(old.site, old.turbines, old.detectors, tables, StoredJudge(), StoredJudge())
+    blank = StoredSite(old.site, old.turbines, old.detectors, tables, StoredJudge())
 
     # A site that is behind has a judge walk its slots, and this one knows nothing yet.
     walker, _ = Site.restore(snapshot.packed(blank), settings, history=old.settled is None)
     walker.catch_up()
     saved = snapshot.unpacked(walker.snapshot())
-    saved.settled = saved.settled if old.settled else None
     saved.told, saved.parked, saved.labels = old.told, old.parked, old.labels
     saved.silences, saved.is_quiet = old.silences, old.is_quiet
     # The past had a prefix of its own.
@@ -72,11 +74,18 @@ def _tables(old: _Snapshot, next_slot: int) -> dict[str, StoredTable]:
         "Column": stream["cells"],
         "Sums": stream["slots"],
     }
-    order = {"next_slot": next_slot, "day": (next_slot - 1) // _DAY_SLOTS, "late_samples": 1}
-    put(tables, "Order", 1, unchecked_us=stream["sites"].table()["rush_us"], **order)
+    order: dict[str, Any] = {
+        "next_slot": next_slot,
+        "day": (next_slot - 1) // _DAY_SLOTS,
+        "late_samples": 1,
+    }
+    site, count = stream["sites"].table(), len(old.turbines)
+    order |= {"oldest_slot": site["floor_slot"], "late_slot": site["floor_slot"], "serials": count}
+    put(tables, "Order", 1, unchecked_us=site["rush_us"], **order)
     series, slots, extras = (stream[name].table() for name in ("series", "slots", "extras"))
     renamed = {name: series[before] for name, before in _RENAMED_SERIES.items()}
-    put(tables, "Series", len(series), **renamed)
+    renamed |= {"serial": np.arange(count), "unlisted_us": series["forgotten_us"]}
+    put(tables, "Series", count, **renamed)
     means = {name: slots[name] for name in ("speed_mps", "power_kw")}
     tables["Means"] = table_of(means | (columns_of(extras) if len(extras) else {}), len(slots))
     return tables

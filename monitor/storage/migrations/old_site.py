@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from monitor.engine.state.stored import StoredSite, StoredTable
+from monitor.engine.archive import StoredTable
+from monitor.engine.state.stored import StoredSite
 from monitor.engine.tables import Array
 
 

@@ -119,12 +119,11 @@ def _today(old: OldSite) -> StoredSite:
     saved = old.saved
     learned.carry_over(old)
     incidents.follow_told(saved)
-    if saved.settled:
-        _settle(saved)
+    _settle(saved)
     saved.past = _today(old.past) if old.past else None
     return saved
 
 
 def _settle(saved: StoredSite) -> None:
     """The slots before the upgrade are not judged again, or late data would retell them all."""
-    saved.settled, saved.commands = saved.judge, []
+    saved.checkpoints, saved.commands = [], []
