@@ -3,10 +3,11 @@
     python -m benchmarks.soak [--samples N] [--kills N]
 
 Ten made-up sites, each with an offset and a stuck vane in every month, go through a real Mosquitto
-at QoS 1. They upload in different ways: at once, in batches, after outages, and late at random. The
-truth is what the engine alone makes of the same samples in time order.
+at QoS 1. They upload in different ways: at once, in batches, after outages of 3 and of 30 days, and
+late at random. An eleventh sends a tenth as many samples again at 1 Hz, out of order. The truth
+is what the engine alone makes of the same samples in time order.
 
-A turbine's history takes a month to fill, so the disk still grows in a much shorter run.
+A turbine's archive takes 40 days to fill, so the disk still grows in a much shorter run.
 """
 
 import argparse
@@ -31,7 +32,7 @@ from monitor.engine.times import DAY_US, HOUR_US
 from monitor.service.status import read_status
 from monitor.storage.store import FILE_NAME
 from tests.broker import NO_DROPS, Mosquitto
-from tests.farm import make_farm
+from tests.farm import START_US, make_farm
 from tests.service import arrivals
 from tests.service.arrivals import Upload
 from tests.service.plant import catch_up, distinct_alerts, expected_alerts
@@ -65,8 +66,21 @@ def make_uploads(seed: int, samples: list[Sample]) -> list[Upload]:
         lambda: arrivals.after_outages(samples, outages_us),
         lambda: arrivals.at_random(samples, seed),
         lambda: arrivals.at_once(samples),
+        lambda: arrivals.after_a_month(samples, outages_us[0]),
+        lambda: arrivals.after_outages(samples, outages_us[::2], "T02", days=30),
+        lambda: arrivals.after_outages(samples, outages_us[::2], days=30),
     ]
     return ways[seed % len(ways)]()
+
+
+def make_fast_site(count: int, days: int) -> tuple[list[Sample], list[Upload]]:
+    """Its hours are spread over the others' days, so that every kill meets it."""
+    farm = make_farm(3, count / 3 / 86_400, period_s=1, site="fast")
+    farm.direction_deg[len(farm.time_us) // 2 :, 0] = 123.0
+    samples = farm.samples()
+    uploads = arrivals.reordered(samples)
+    step_us = days * DAY_US // len(uploads)
+    return samples, [Upload(START_US + at * step_us, one.samples) for at, one in enumerate(uploads)]
 
 
 def parts(uploads: list[Upload], count: int) -> list[list[Upload]]:
@@ -142,10 +156,11 @@ def flatness(name: str, values: list[float]) -> tuple[str, str, bool]:
 def soak(count: int, kills: int) -> list[tuple[str, str, bool]]:
     days = -(-count // (SITES * TURBINES * SAMPLES_PER_DAY))
     sites = [make_site(seed, days) for seed in range(SITES)]
-    samples = [sample for site in sites for sample in site]
-    uploads = arrivals.in_sending_order(
-        upload for seed, site in enumerate(sites) for upload in make_uploads(seed, site)
-    )
+    samples, uploads = make_fast_site(count // 10, days)
+    for seed, site in enumerate(sites):
+        samples += site
+        uploads += make_uploads(seed, site)
+    uploads = arrivals.in_sending_order(uploads)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with (

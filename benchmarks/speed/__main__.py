@@ -5,7 +5,7 @@ import importlib
 import os
 import platform
 
-PARTS = ("circular", "engine", "replay", "live", "fleet")
+PARTS = ("circular", "engine", "replay", "live", "fleet", "late")
 
 
 def main() -> None:

@@ -249,6 +249,14 @@ class Site:
         """The newest alert of each open incident of a turbine or, for None, of the site itself."""
         return [told.alert for told in self._timeline.ledger.open(turbine)]
 
+    def mended_at_us(self, turbine: str | None, incident: str) -> int | None:
+        """Since when an open incident's fault has not shown, if it is waiting out its hold."""
+        for told in self._timeline.ledger.open(turbine):
+            own = self._timeline.judge.incidents.of(turbine).get(told.key)
+            if told.alert.incident == incident and own and own.good_slots > 0:
+                return own.good_since_us
+        return None
+
     def incidents(self) -> list[Alert]:
         return [alert for name in (None, *self.turbines) for alert in self.open_incidents(name)]
 

@@ -86,7 +86,7 @@ class StoredArchive:
         try:
             return self._store.newest(shelf, key, memoryview)
         except UserError as error:
-            # The engine is half way through a change, so this is no refusal. It sets the site aside.
+            # The engine may be half way through a change, so this must set the site aside.
             raise OSError(str(error)) from None
 
     def _write(self, shelf: Shelf, key: str, body: Body | None) -> None:

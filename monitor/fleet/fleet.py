@@ -7,15 +7,18 @@ An exception in a site's engine may leave it half changed, so the site is droppe
 """
 
 import logging
+import math
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import cast
 
 from monitor.engine.places import Layouts
+from monitor.engine.records import IncidentRecord
 from monitor.engine.results import Output
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
+from monitor.engine.times import SECOND_US
 from monitor.errors import UserError
 from monitor.fleet.archive import StoredArchive
 from monitor.fleet.journal import Journal
@@ -223,6 +226,12 @@ class Fleet:
                 times_s = zip(site.turbines, site.readings()["last_sample_s"], strict=True)
                 return max([0.0, *(float(at_s) for one, at_s in times_s if turbine in (None, one))])
         return 0.0
+
+    def mended_at_s(self, record: IncidentRecord) -> float:
+        """In Unix time, since when an open incident's fault has not shown. Infinite if it does."""
+        site = self.sites.get(record.site)
+        at_us = site.mended_at_us(record.turbine, record.incident) if site else None
+        return at_us / SECOND_US if at_us else math.inf
 
     def end_record(self) -> None:
         """Stage the steps since the last call as one record. Call it before a save or commit."""

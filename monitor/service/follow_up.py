@@ -23,7 +23,7 @@ class FollowUp:
         self._observed = observed
         logbook = fleet.logbook
         recipients.warn_of_unknown_sites(fleet.sites)
-        self._notifier = Notifier(store, logbook, recipients, fleet.newest_sample_s)
+        self._notifier = Notifier(store, logbook, recipients, fleet)
         upkeep = Upkeep(
             store, logbook, observed.sites, observed.arrived_s, history_days, fleet.guarded
         )

@@ -6,14 +6,18 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from monitor.engine import judging
+from monitor.engine.archive import MemoryArchive
+from monitor.engine.judge import Judge
 from monitor.engine.samples import Refusal, SampleBlock
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
-from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US, SECOND_US
+from monitor.engine.times import DAY_US, MINUTE_US, SECOND_US
 from tests.engine.running import day, new_site, status_of
 from tests.engine.test_late_data import assert_as_replayed, incidents
 from tests.farm import NOW_US, START_US, make_farm
 
+pytestmark = pytest.mark.slow
 DOWN_US, UP_US = START_US + 10 * DAY_US, START_US + 40 * DAY_US
 
 
@@ -116,17 +120,55 @@ def test_a_stuck_vane_is_told_without_waiting_for_the_midnight_uploads(turbines,
 
 
 def test_one_late_sample_tells_nothing_of_other_turbines_past():
-    farm, site = make_farm(6, days=6), new_site()
-    # The site learns a rhythm, within which gaps are no silence, and forgets it again.
-    farm.sent[farm.at(3) : farm.at(3.2), 4:] = False
-    samples = farm.samples()
-    late = replace(samples[0], time_us=START_US + 2 * DAY_US + MINUTE_US)
-
-    def arrival_us(one):
-        is_batched = one.turbine >= "T05" and one.time_us < START_US + 4 * DAY_US
-        return one.time_us + is_batched * (-one.time_us % (12 * HOUR_US))
-
-    site.feed(sorted(samples, key=arrival_us), NOW_US)
-    site.catch_up()
+    farm, site = make_farm(6, days=3), new_site()
+    # No silence at ten minutes a sample, though it would be at today's rate.
+    farm.sent[farm.at(2.5) : farm.at(2.55), 3:] = False
+    fast = make_farm(6, days=0.01, period_s=5)
+    fast.time_us += 3 * DAY_US
+    assert site.feed(farm.samples() + fast.samples(), NOW_US).alerts == []
+    late = replace(fast.samples()[0], time_us=START_US + 2 * DAY_US + MINUTE_US)
     assert site.feed([late], NOW_US).accepted == 1
     assert site.catch_up().alerts == []
+
+
+@pytest.mark.parametrize("days", [0.1, 3, 9, 31])
+def test_the_work_for_a_late_sample_is_in_proportion_and_comes_in_slices(days, monkeypatch):
+    samples, _ = month_of_faults()
+    monkeypatch.setattr(judging, "SLICE_CELLS", 5 * 144)
+    site, _ = Site.restore(fed_site(), DetectionSettings(), archive=MemoryArchive())
+    before, late_us = site.incidents(), samples[-1].time_us - round(days * DAY_US) + 1
+    site.feed([replace(samples[-1], time_us=late_us)], NOW_US)
+    slots, follow = [], Judge.follow
+
+    def counted(judge, block):
+        slots[-1] += len(block.moments)
+        return follow(judge, block)
+
+    monkeypatch.setattr(Judge, "follow", counted)
+    while site.late_samples:
+        slots.append(0)
+        assert site.catch_up().alerts == []
+        if len(slots) == 2:
+            site, _ = Site.restore(site.snapshot(), DetectionSettings(), archive=MemoryArchive())
+    assert max(slots) <= 2 * 144
+    assert days - 0.02 <= sum(slots) / 144 <= min(2 * days + 1, days + 8)
+    assert site.incidents() == before != []
+
+
+@functools.cache
+def fed_site():
+    site = new_site()
+    site.feed(month_of_faults()[0], NOW_US)
+    return site.snapshot()
+
+
+def test_a_name_that_retires_and_returns_has_none_of_its_old_samples():
+    samples, _ = month_of_faults()
+    site, _ = Site.restore(fed_site(), DetectionSettings())
+    site.retire("T03")
+    # Without its stuck day.
+    own = [one for one in samples if one.turbine == "T03" and one.time_us > START_US + 14 * DAY_US]
+    assert site.feed(own, NOW_US).accepted == len(own)
+    assert site.catch_up().alerts == []
+    assert status_of(site, "T03").samples == len(own)
+    assert status_of(site, "T03").condition == "ok"

@@ -46,15 +46,37 @@ def in_rounds(samples, every_us):
     return [Upload(array.sent_us, [sample]) for array in arrays for sample in array.samples]
 
 
-def after_outages(samples, starts_us, turbine=None):
-    """A link or the site is down for three days. Then come a live sample and the backlog."""
+def after_outages(samples, starts_us, turbine=None, days=3):
+    """A link or the site is down for some days. Then come a live sample and the backlog."""
     uploads = []
     for sample in samples:
         sent_us = sample.time_us
         for start_us in starts_us if turbine in (None, sample.turbine) else ():
-            if start_us <= sample.time_us < start_us + 3 * DAY_US:
-                sent_us = start_us + 3 * DAY_US + 1
+            if start_us <= sample.time_us < start_us + days * DAY_US:
+                sent_us = start_us + days * DAY_US + 1
         uploads.append(Upload(sent_us, [sample]))
+    return in_sending_order(uploads)
+
+
+def after_a_month(samples, start_us):
+    """The site is down for 30 days. Then each turbine sends its own backlog, oldest first."""
+    end_us = start_us + 30 * DAY_US
+    backlog = [sample for sample in samples if start_us <= sample.time_us < end_us]
+    uploads = [Upload(end_us, [one]) for one in sorted(backlog, key=lambda one: one.turbine)]
+    rest = at_once(sample for sample in samples if not start_us <= sample.time_us < end_us)
+    return in_sending_order(uploads + rest)
+
+
+def reordered(samples, seed=0):
+    """One sample in five is half an hour late, and one in fifty is sent again then."""
+    chance = random.Random(seed)
+    uploads = []
+    for sample in samples:
+        luck = chance.random()
+        if luck < 0.22:
+            uploads.append(Upload(sample.time_us + HOUR_US // 2, [sample]))
+        if luck >= 0.2:
+            uploads.append(Upload(sample.time_us, [sample]))
     return in_sending_order(uploads)
 
 

@@ -1,7 +1,9 @@
 """A flood of stray site names."""
 
+import sys
 import tracemalloc
 
+import psutil
 import pytest
 
 from monitor.service import probation
@@ -9,8 +11,10 @@ from monitor.service.admission import FEW_SAMPLES
 from monitor.service.probation import MOST_UNPROVEN_SITES
 from monitor.service.status import read_status
 from monitor.storage.store import Shelf
+from tests.broker import NO_DROPS, Mosquitto
 from tests.service.intake import offline
-from tests.service.plant import expected_alerts, faulty_plant, messages
+from tests.service.plant import catch_up, expected_alerts, faulty_plant, messages
+from tests.service.running import Running
 from tests.service.test_recovery import counts, stored_alerts
 
 pytestmark = pytest.mark.slow
@@ -46,6 +50,25 @@ def test_stray_names_cost_little_and_a_real_site_among_them_loses_nothing(tmp_pa
         assert monitor.store.get(Shelf.PROBATION, "hill", object) is None
     assert sum(one.samples for one in read_status(tmp_path) if one.site == "hill") == len(samples)
     assert stored_alerts(tmp_path) == expected_alerts(samples)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits another process's memory")
+def test_stray_names_with_memory_capped_at_200_mb_above_idle(tmp_path):
+    samples = faulty_plant()
+    with Mosquitto(tmp_path, NO_DROPS) as broker, Running(tmp_path, broker) as monitor:
+        cap = psutil.Process(monitor.process.pid).memory_info().vms + 200 * 10**6
+        for part in (samples[:5000], samples[5000:]):
+            psutil.Process(monitor.process.pid).rlimit(psutil.RLIMIT_AS, (cap, cap))
+            broker.publish([*strays(0, 1500), *messages(part)])
+            catch_up(broker)
+            assert monitor.get("/metrics")[0] == 200
+            assert "MemoryError" not in monitor.log
+            assert psutil.Process(monitor.process.pid).memory_info().vms < cap
+            monitor.kill()
+            monitor.start()
+    statuses = read_status(monitor.state)
+    assert sum(one.samples for one in statuses if one.site == "hill") == len(samples)
+    assert any(one.incidents for one in statuses if one.site == "hill")
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,9 @@ def assert_whole(folder, samples):
         assert not list(store.items(Shelf.KEPT, object))
 
 
-@pytest.mark.parametrize(("method", "healthy"), [("feed", 0), ("feed", 5000), ("snapshot", 5000)])
+@pytest.mark.parametrize(
+    ("method", "healthy"), [("feed", 0), ("feed", 5000), ("snapshot_in_parts", 5000)]
+)
 def test_the_others_go_on_and_a_later_start_takes_the_kept_samples(
     tmp_path, monkeypatch, caplog, method, healthy
 ):

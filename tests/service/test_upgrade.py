@@ -14,6 +14,7 @@ from monitor.engine.site import Site
 from monitor.engine.tables import Record
 from monitor.fleet.fleet import Fleet
 from monitor.fleet.outbox import Outbox
+from monitor.fleet.site_maker import SiteMaker
 from monitor.history.incidents import Query, read_incidents
 from monitor.service.status import read_status
 from monitor.storage.journal import Feed, SavedSite
@@ -61,6 +62,9 @@ def upgrade(tmp_path_factory):
 def site(upgrade):
     with reading(upgrade[0]) as store:
         blob = store.get(Shelf.SITES, "hill", SavedSite).snapshot
+        blob = (
+            SiteMaker(store, DetectionSettings(), {None: LAYOUT}).restore("hill", blob).snapshot()
+        )
     return Site.restore(blob, DetectionSettings(), layout=LAYOUT)[0]
 
 

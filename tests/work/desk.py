@@ -24,9 +24,13 @@ class Desk:
         self.logbook = Logbook(store)
         self.logbook.load(sites_with(*still_open))
         settings = [NotifySettings(**{"group_wait_s": 0} | table) for table in tables]
-        self.notifier = Notifier(
-            store, self.logbook, Recipients(settings), lambda *_: self.newest_s
-        )
+        self.notifier = Notifier(store, self.logbook, Recipients(settings), self)
+
+    def newest_sample_s(self, _site, _turbine):
+        return self.newest_s
+
+    def mended_at_s(self, _record):
+        return math.inf
 
     def turn(self, *alerts):
         self.logbook.file(alerts)

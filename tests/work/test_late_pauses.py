@@ -67,6 +67,19 @@ def test_a_fault_is_told_only_if_it_outlasts_the_pause(
     assert ["still open" in one for one in webhook.titles] == ([True, False] if told else [])
 
 
+def test_a_fault_that_was_mended_just_before_the_end_is_not_told(tmp_path, webhook, on_day):
+    days = stuck(3.2, 4.98)
+    pause_days_3_to_5(tmp_path, days, on_day)
+    with offline(tmp_path, webhook.url) as monitor:
+        in_pieces(monitor, days(3, 4.9))
+        for message in days(4.9, 5.05):
+            monitor.receive([message])
+        in_pieces(monitor, days(5.05, 6))
+        (record,) = monitor.fleet.logbook.latest()
+    assert record.stages[-1].ended_at < rfc3339(START_US + 5 * DAY_US) < record.resolved_at
+    assert webhook.titles == []
+
+
 def test_a_turbines_own_late_upload_is_covered_too(tmp_path, webhook, on_day):
     days = stuck(3.2, 4)
     pause_days_3_to_5(tmp_path, days, on_day)

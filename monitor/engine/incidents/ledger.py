@@ -116,7 +116,8 @@ class Ledger:
         key, first = story[0]
         if story[-1].alert.state != "resolved":
             return [alert for draft in story for alert in self.tell(draft)]
-        if first.state == "resolved":
+        # What counts as a silence depends on the rate and rhythm of the time, which a walk lacks.
+        if first.state == "resolved" or key == "silent":
             return []
         alerts = [self._fire(story[0])]
         told = self.of(first.turbine)[-1]

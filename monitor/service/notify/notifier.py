@@ -22,7 +22,7 @@ from monitor.ingest.vocabulary.names import normal_name
 from monitor.report.money import NO_PRICE, EnergySettings
 from monitor.service.notify.message import NO_SITE, Event, Report, report_of
 from monitor.service.notify.outbox import AddressOutbox, Delivery, deliveries_by_channel
-from monitor.service.notify.planned_work import NewestSample, PlannedWork
+from monitor.service.notify.planned_work import PlannedWork, Watched
 from monitor.service.notify.settings import NotifySettings
 from monitor.service.notify.succession import load_entries
 from monitor.storage.store import Store
@@ -65,11 +65,11 @@ class Recipients:
 
 class Notifier:
     def __init__(
-        self, store: Store, logbook: Logbook, recipients: Recipients, newest_sample_s: NewestSample
+        self, store: Store, logbook: Logbook, recipients: Recipients, watched: Watched
     ) -> None:
         channels = recipients.channels
         self._logbook = logbook
-        self._planned = PlannedWork(logbook, newest_sample_s)
+        self._planned = PlannedWork(logbook, watched)
         self._page_url, self._energy = recipients.page_url, recipients.energy
         addresses = [(channel, address) for channel in channels for address in channel.addresses]
         entries = load_entries(store, [(channel.name, one.digest) for channel, one in addresses])

@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 from msgspec import Raw
 
+from monitor.engine.checkpoints import kinds_of
 from monitor.engine.features import stage as features
-from monitor.engine.state import snapshot
 from monitor.engine.tables import Array, Record
 from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS, SLOT_US
 from monitor.storage.migrations.old_site import OldSite, columns_of, put
@@ -31,7 +31,7 @@ _Put = Callable[..., None]
 def carry_over(old: OldSite) -> None:
     judge, count = old.saved.judge, len(old.saved.turbines)
     package = features.__name__.rpartition(".")[0]
-    own = (one for one in snapshot.kinds_of(Record) if one.__module__.startswith(package))
+    own = (one for one in kinds_of(Record) if one.__module__.startswith(package))
     kept, walked = _FRAMELESS | {one.__name__ for one in own}, judge.turbine_tables
     judge.turbine_tables = {name: one for name, one in walked.items() if name in kept}
     judge.site_tables = {name: one for name, one in judge.site_tables.items() if name in kept}
