@@ -20,8 +20,8 @@ from tests.service.plant import catch_up, messages
 from tests.service.running import Running
 
 DAYS = 8
-# The monitor has finished once it has used less than a tenth of a core for this long.
-IDLE_S = 3.0
+# The monitor has finished once it has used little CPU time between any two questions for this long.
+BUSY_S, IDLE_S = 0.05, 5.0
 
 
 def measure(quick: bool) -> list[Row]:
@@ -59,14 +59,16 @@ def _run(folder: Path, count: int) -> list[Row]:
 
 
 def _longest_answer_s(monitor: Running, broker: Mosquitto, process: psutil.Process) -> float:
-    """Of a command and of a page that needs the sites, asked in turn while the monitor is busy."""
+    """Of a command and of a scrape, asked in turn while the monitor is busy."""
     longest_s, busy_until_s = 0.0, time.monotonic() + PAUSE_S
     while time.monotonic() < busy_until_s + IDLE_S:
-        for ask in (lambda: catch_up(broker), lambda: monitor.get("/?site=hill&turbine=T03")):
+        before_s = _cpu_s(process)
+        time.sleep(0.5)
+        for ask in (lambda: catch_up(broker), lambda: monitor.get("/metrics")):
             asked_s = time.monotonic()
             ask()
             longest_s = max(longest_s, time.monotonic() - asked_s)
-        if process.cpu_percent(0.5) > 10:
+        if _cpu_s(process) - before_s > BUSY_S:
             busy_until_s = max(busy_until_s, time.monotonic())
     return longest_s
 

@@ -193,6 +193,9 @@ class Judging:
             if cells := len(numbers) * len(self.names):
                 for seen in _judged(walk.judge, tables, numbers, self.intake.present_links()):
                     self._score_means(tables, seen, True, output)
+            if end % DAY_SLOTS == 0:
+                # A large site pauses between two days, for the next begins with its archive.
+                cells += len(self.names) * DAY_SLOTS // 4
         walk.slot = max(walk.slot, end)
         return cells
 

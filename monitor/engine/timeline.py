@@ -123,8 +123,8 @@ class Timeline(Judging):
                 self._work_off(work, due, closed, output)
             if stop == admit.DONE:
                 return refusals, accepted
-            if stop in (admit.OLDER_FULL, admit.NEW_DAY, admit.TABLE_FULL, admit.FAR_OFF):
-                # These can add times to the archive.
+            if stop != admit.WORK_FIRST:
+                # What follows may add times to the archive.
                 refusals[position : position + _LOOKED_UP_ROWS] = admit.UNASKED
             if stop == admit.WORK_FIRST:
                 work = self._large_work() if work is self._small_work else work
@@ -142,6 +142,8 @@ class Timeline(Judging):
                 self.days.put_away_loose(LOOSE_CELLS // 2)
             elif stop == admit.OLDER_FULL:
                 old_times.put_away(self.days.archive, self.intake.series, self.first_kept_day)
+            elif stop == admit.UNPARK:
+                self._unpark(int(rows["time_us"][position]), now_us, output)
             elif stop == admit.LOOK_UP:
                 near = slice(position, position + _LOOKED_UP_ROWS)
                 self._look_up(indices[rows["turbine"][near]], rows["time_us"][near], refusals[near])
@@ -213,7 +215,7 @@ class Timeline(Judging):
         self.days.put_away(floor, self.first_kept_day)
 
     def _park(self, index: int, row: Table, now_us: int, output: Output) -> int:
-        refusal, has_moved = self.parking.park(index, row)
+        refusal, has_moved = self.parking.park(index, row, now_us)
         self._hand_over_given_up(output)
         if has_moved:
             time_us = int(row["time_us"][0])
@@ -256,8 +258,10 @@ class Timeline(Judging):
                 output.alerts.append(self.ledger.resolve(told, "retired", self.now))
         self.ledger.forget(name)
         self.commands = [command for command in self.commands if command.turbine != name]
-        for part in (self.intake, self.parking, self.scorer, *self.judges):
+        for part in (self.intake, self.parking, self.scorer):
             part.remove(index)
+        for judge in self.judges:
+            judge.remove(index)
         self._renumber()
         output.retired.append(name)
 

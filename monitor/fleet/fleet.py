@@ -26,7 +26,7 @@ from monitor.fleet.outbox import Outbox
 from monitor.fleet.set_aside import SetAsideSites
 from monitor.fleet.site_maker import SiteMaker
 from monitor.history.logbook import Logbook
-from monitor.storage.journal import Feed, Rerun, SavedSite, SavedStatus, Step, Tick
+from monitor.storage.journal import CatchUp, Feed, Rerun, SavedSite, SavedStatus, Step, Tick
 from monitor.storage.store import Shelf, Store
 
 log = logging.getLogger(__name__)
@@ -175,7 +175,8 @@ class Fleet:
             self._maker.warn_if_unplaced(name)
 
         self._stale_statuses.setdefault(name, time.monotonic())
-        if not (isinstance(step, Feed) and self._note_counts(step, output)):
+        is_under_way = isinstance(step, CatchUp) and site.is_catching_up
+        if not (is_under_way or (isinstance(step, Feed) and self._note_counts(step, output))):
             self._wrong_statuses.add(name)
         added = len(site.turbines) - count_before
         if added or output.alerts or output.retired:

@@ -62,6 +62,25 @@ def test_an_outage_of_thirty_days_loses_nothing(order, restarts):
     assert all(status.judged > 0.9 * status.samples for status in site.status())
 
 
+def test_live_samples_beside_a_backlog_are_kept_and_count_once():
+    farm, site = make_farm(1, days=50), new_site()
+    samples = farm.samples()
+    before, backlog, live = samples[:1440], samples[1440:5760], samples[5760:]
+    site.feed(before, DOWN_US)
+    mixed = [one for at, new in enumerate(live) for one in (*backlog[3 * at : 3 * at + 3], new)]
+    now_us = live[-1].time_us
+    assert site.feed(mixed, now_us).accepted == len(mixed)
+    assert site.feed(mixed, now_us).accepted == 0
+    site.catch_up()
+    assert site.status()[0].judged > 0.99 * len(samples)
+
+
+def test_a_sample_that_came_days_early_is_known_when_it_comes_again():
+    samples, site = make_farm(days=4).samples(), new_site()
+    output = site.feed([*samples[:400], samples[1000], *samples[400:]], NOW_US)
+    assert output.accepted == sum(status.samples for status in site.status()) == len(samples)
+
+
 @pytest.mark.parametrize("missing_days", [0.75, 20])
 def test_what_an_export_lacks_is_judged_when_it_comes_live(missing_days):
     farm = make_farm(days=25)

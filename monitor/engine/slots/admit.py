@@ -33,7 +33,7 @@ UNKNOWN, NO_ROOM = -1, -2
 # Why a run has ended. The noted work is always done first. From NEW_TURBINE on, they are about the
 # next row.
 DONE, WORK_FIRST, NEW_DAY, NEW_TURBINE, NEW_INPUT, FAR_OFF = range(6)
-TABLE_FULL, LOOSE_FULL, OLDER_FULL, LOOK_UP = range(6, 10)
+TABLE_FULL, LOOSE_FULL, OLDER_FULL, LOOK_UP, UNPARK = range(6, 11)
 # What `refusals` says of a row before it is admitted: whether its time is in the archive.
 UNASKED, NOT_ARCHIVED, ARCHIVED = 0, -1, -2
 _RUN_PERIODS = 6
@@ -73,6 +73,8 @@ def admit(
             clocks[index].astray += row.time_us > clocks[index].latest_us
         if not (refusal or stop):
             refusal, stop = _screen_old(site, all_series[index], row, refusals[position])
+        if not (refusal or stop) and row.time_us >= clocks[index].parked_us:
+            stop = UNPARK
         if not (refusal or stop) and _must_wait(site, all_series[index], row, noted, len(all_due)):
             stop = WORK_FIRST
         if stop != DONE:

@@ -68,4 +68,5 @@ def _encode(times_us: Array) -> bytes:
 
 def _read(archive: Archive, day: int, name: str) -> Array:
     planes = np.frombuffer(archive.get(day, name) or b"", np.uint8).reshape(8, -1)
-    return np.ascontiguousarray(planes.T).view("<i8").cumsum()
+    times_us: Array = np.ascontiguousarray(planes.T).view("<i8").cumsum()
+    return times_us

@@ -16,7 +16,7 @@ from monitor.engine.slots.intake import Intake
 from monitor.engine.slots.order import AHEAD_US, LEAST_RUN
 from monitor.engine.slots.state import Column, TurbineClock
 from monitor.engine.tables import Array
-from monitor.engine.times import NEVER_US
+from monitor.engine.times import HOUR_US, NEVER_US
 
 _MAX_PARKED_SAMPLES = 400
 
@@ -40,7 +40,7 @@ class Parking:
     # The turbine, time, speed and direction of accepted samples that will never be scored.
     given_up: list[tuple[int, int, float, float]] = field(default_factory=list)
 
-    def park(self, index: int, row: Table) -> tuple[int, bool]:
+    def park(self, index: int, row: Table, now_us: int) -> tuple[int, bool]:
         """`row` is a table of one. Returns why it is refused or 0, and if the site is to move."""
         values = dict(zip(SAMPLE.names or (), row.item(), strict=True))
         order, clock, time_us = self.intake.order, self.intake.clocks[index], values["time_us"]
@@ -57,7 +57,12 @@ class Parking:
         self.parked.setdefault(index, []).append(Parked(values, not refusal))
         clock.astray += 1
         order.parked_run += 1
-        return refusal, self._has_moved(time_us)
+        if time_us > order.time_us:
+            clock.parked_us = min(clock.parked_us, time_us)
+        # Live samples beside a backlog, which keeps the site in the past. They must not be lost.
+        is_full = len(self.parked[index]) == _MAX_PARKED_SAMPLES
+        is_live = is_full and time_us <= min(now_us + HOUR_US, order.time_us + order.max_late_us)
+        return refusal, is_live or self._has_moved(time_us)
 
     def _has_moved(self, time_us: int) -> bool:
         order, clocks = self.intake.order, self.intake.clocks
@@ -103,8 +108,12 @@ class Parking:
     def take(self, until_us: int) -> tuple[Table, list[Parked]]:
         """The samples up to this time that the site can take in now, also as SAMPLE rows."""
         from_us, due = int(self.intake.order.time_us - self.intake.order.max_late_us), []
+        parked_us = self.intake.clocks["parked_us"]
+        parked_us[:] = -NEVER_US
         for index in list(self.parked):
             own = self.parked.pop(index)
+            ahead_us = [one.time_us for one in own if one.time_us > until_us]
+            parked_us[index] = min(ahead_us, default=-NEVER_US)
             due += [(one, index) for one in own if from_us <= one.time_us <= until_us]
             if rest := [one for one in own if not from_us <= one.time_us <= until_us]:
                 self.parked[index] = rest

@@ -80,6 +80,8 @@ class TurbineClock(Record):
     rhythm_us: int
     # Samples in a row that were too far from the site's time.
     astray: int
+    # The earliest of those that are parked ahead of it.
+    parked_us: int = -NEVER_US
     # Its newest samples, which wait for the neighbours'.
     held: int
     first_held_us: int
