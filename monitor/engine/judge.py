@@ -158,7 +158,9 @@ class Judge:
         self.memory.forget(index, but=(Slot, Paused, *kept))
 
     def remove(self, index: int) -> None:
-        self.incidents.open.pop(self.memory.names[index], None)
+        incidents, name = self.incidents, self.memory.names[index]
+        incidents.open.pop(name, None)
+        incidents.drafts[:] = [one for one in incidents.drafts if one.alert.turbine != name]
         neighbours.remove(self.memory, index)
         self.memory.remove(index)
         self._review_next()

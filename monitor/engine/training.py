@@ -13,15 +13,16 @@ from monitor.engine.archive import MemoryArchive
 from monitor.engine.judge import Progress
 from monitor.engine.results import Output
 from monitor.engine.samples import Table
+from monitor.engine.slots.state import Order
 from monitor.engine.surroundings import Surroundings
 from monitor.engine.timeline import END_OF_TIME_US, Timeline
-from monitor.engine.times import SLOT_US
+from monitor.engine.times import SLOT_US, slot_at
 
 
 def feed(timeline: Timeline, names: list[str], rows: Table, now_us: int, output: Output) -> None:
     """Take sorted rows, of which the first may be from before all that the site has at hand."""
     order = timeline.intake.order
-    floor_us = order.oldest_slot * SLOT_US - SLOT_US // 2
+    floor_us = _first_own_slot(order) * SLOT_US - SLOT_US // 2
     count = int(np.searchsorted(rows["time_us"], floor_us)) if order.admitted else 0
     if count and (timeline.past or rows["time_us"][0] < order.first_us):
         _feed_past(timeline, names, rows[:count], now_us, output)
@@ -30,6 +31,10 @@ def feed(timeline: Timeline, names: list[str], rows: Table, now_us: int, output:
     if count < len(rows):
         join(timeline, output)
         timeline.feed(names, rows[count:], now_us, output, count)
+
+
+def _first_own_slot(order: Order) -> int:
+    return int(max(order.oldest_slot, slot_at(order.first_us)))
 
 
 def surroundings_of_past(surroundings: Surroundings) -> Surroundings:
@@ -73,8 +78,9 @@ def join(timeline: Timeline, output: Output) -> None:
     if past is None:
         return
     order = timeline.intake.order
-    past.judge_before(int(order.oldest_slot), output)
-    is_seamless = order.first_us < order.oldest_slot * SLOT_US
+    own_slot = _first_own_slot(order)
+    past.judge_before(own_slot, output)
+    is_seamless = slot_at(order.first_us) < own_slot
     order.first_us = min(order.first_us, past.intake.order.first_us)
     timeline.scorer.detectors["judged"] += past.scorer.detectors["judged"]
     progress = past.judge.memory.site(Progress)
@@ -85,8 +91,9 @@ def join(timeline: Timeline, output: Output) -> None:
         return
     if is_seamless:
         # The site had data between the two, which is no longer at hand. That is no silence.
-        progress.slot = order.oldest_slot - 1
-    timeline.start_checkpoints(past.judge, order.oldest_slot)
+        progress.slot = own_slot - 1
+    timeline.start_checkpoints(past.judge, own_slot)
+    order.oldest_slot = own_slot
     for one in past.ledger.everything():
         timeline.ledger.adopt(one)
-    timeline.intake.judge_again(order.oldest_slot)
+    timeline.intake.judge_again(own_slot)

@@ -94,6 +94,8 @@ def run_step(plan: Plan, carry: Carry, block: SampleBlock, is_last: bool) -> Ste
         site, _ = Site.restore(carry.snapshot, plan.detection, **options)
     site.expect_history_until(carry.until_us if plan.wants_state else END_OF_TIME_US)
     outputs = [site.feed_block(block, plan.now_us)]
+    if is_last and site.late_samples:
+        outputs.append(site.catch_up())
     snapshot = site.snapshot() if plan.wants_state or not is_last else None
     if is_last:
         outputs.append(site.finish())

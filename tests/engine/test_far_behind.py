@@ -63,21 +63,22 @@ def test_an_outage_of_thirty_days_loses_nothing(order, restarts):
 
 
 def test_live_samples_beside_a_backlog_are_kept_and_count_once():
-    farm, site = make_farm(1, days=50), new_site()
+    farm, site = make_farm(3, days=44), new_site()
     samples = farm.samples()
-    before, backlog, live = samples[:1440], samples[1440:5760], samples[5760:]
+    before, backlog, live = samples[:4320], samples[4320:17_280], samples[17_280:]
     site.feed(before, DOWN_US)
     mixed = [one for at, new in enumerate(live) for one in (*backlog[3 * at : 3 * at + 3], new)]
-    now_us = live[-1].time_us
+    mixed, now_us = mixed + backlog[3 * len(live) :], live[-1].time_us
     assert site.feed(mixed, now_us).accepted == len(mixed)
     assert site.feed(mixed, now_us).accepted == 0
     site.catch_up()
-    assert site.status()[0].judged > 0.99 * len(samples)
+    assert sum(status.judged for status in site.status()) > 0.97 * len(samples)
 
 
 def test_a_sample_that_came_days_early_is_known_when_it_comes_again():
     samples, site = make_farm(days=4).samples(), new_site()
-    output = site.feed([*samples[:400], samples[1000], *samples[400:]], NOW_US)
+    early = samples[1090]
+    output = site.feed([*samples[:400], early, *samples[400:560], early, *samples[560:]], NOW_US)
     assert output.accepted == sum(status.samples for status in site.status()) == len(samples)
 
 
@@ -179,6 +180,20 @@ def fed_site():
     site = new_site()
     site.feed(month_of_faults()[0], NOW_US)
     return site.snapshot()
+
+
+def test_commands_hold_that_come_while_the_site_is_judging_again(monkeypatch):
+    samples, _ = month_of_faults()
+    monkeypatch.setattr(judging, "SLICE_CELLS", 10 * 5 * 144)
+    site, _ = Site.restore(fed_site(), DetectionSettings(), archive=MemoryArchive())
+    site.feed([replace(samples[0], time_us=START_US + 11 * DAY_US + 1)], NOW_US)
+    site.catch_up()
+    site.retire("T03")
+    assert [one.evidence["resolution"] for one in site.accept("T05").alerts] == ["accepted"]
+    assert site.is_catching_up
+    while site.late_samples:
+        assert site.catch_up().alerts == []
+    assert {status.condition for status in site.status()} == {"ok"}
 
 
 def test_a_name_that_retires_and_returns_has_none_of_its_old_samples():

@@ -43,6 +43,13 @@ def test_ports_are_published_on_loopback_only(services):
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
 
 
+def test_notifications_link_to_the_published_page(services):
+    [monitor] = [one for one in services.values() if "build" in one and "ports" in one]
+    [port] = monitor["ports"]
+    url = monitor["environment"]["VANEWATCH_SERVICE__PUBLIC_URL"]
+    assert url == f"http://localhost:{port['published']}"
+
+
 def test_images_are_pinned(services):
     images = [service["image"] for service in services.values() if "build" not in service]
     images += re.findall(r"^FROM (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)

@@ -100,7 +100,8 @@ def admit(
                 else:
                     columns[at].newest_us = max(columns[at].newest_us, row.time_us)
                 if not site.running and (slot < site.next_slot or not site.admitted):
-                    site.next_slot, site.first_us = max(slot, site.floor_slot), row.time_us
+                    site.next_slot = max(slot, site.floor_slot)
+                site.first_us = min(site.first_us, row.time_us) if site.admitted else row.time_us
                 if slot < site.next_slot:
                     site.late_slot = min(site.late_slot, slot)
                 site.late_samples += slot < site.next_slot or site.holding
