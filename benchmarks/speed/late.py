@@ -48,26 +48,26 @@ def _run(folder: Path, count: int) -> list[Row]:
             time_us = START_US + DAYS * DAY_US - late_us + SECOND_US
             before_s = _cpu_s(process)
             broker.publish(messages([Sample("hill", "T02", time_us, 8.0, 180.0)]))
-            longest_s = _longest_answer_s(monitor, broker, process)
+            command_s, scrape_s = _longest_answers_s(monitor, broker, process)
             measured = (
                 f"{_cpu_s(process) - before_s:.1f} s of CPU, {len(heard)} alerts, "
-                f"answers within {longest_s:.1f} s; {_memory(process)}"
+                f"commands within {command_s:.1f} s, scrapes {scrape_s:.1f} s; {_memory(process)}"
             )
-            target, met = "no alert, answers within 2 s", not heard and longest_s < 2
+            target, met = "no alert, answers within 2 s", not heard and max(command_s, scrape_s) < 2
             rows.append(Row(f"One sample {words} late", measured, target=target, met=met))
         return rows
 
 
-def _longest_answer_s(monitor: Running, broker: Mosquitto, process: psutil.Process) -> float:
+def _longest_answers_s(monitor: Running, broker: Mosquitto, process: psutil.Process) -> list[float]:
     """Of a command and of a scrape, asked in turn while the monitor is busy."""
-    longest_s, busy_until_s = 0.0, time.monotonic() + PAUSE_S
+    longest_s, busy_until_s = [0.0, 0.0], time.monotonic() + PAUSE_S
     while time.monotonic() < busy_until_s + IDLE_S:
         before_s = _cpu_s(process)
         time.sleep(0.5)
-        for ask in (lambda: catch_up(broker), lambda: monitor.get("/metrics")):
+        for at, ask in enumerate((lambda: catch_up(broker), lambda: monitor.get("/metrics"))):
             asked_s = time.monotonic()
             ask()
-            longest_s = max(longest_s, time.monotonic() - asked_s)
+            longest_s[at] = max(longest_s[at], time.monotonic() - asked_s)
         if _cpu_s(process) - before_s > BUSY_S:
             busy_until_s = max(busy_until_s, time.monotonic())
     return longest_s
