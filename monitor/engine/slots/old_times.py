@@ -58,7 +58,8 @@ def _pages(
 
 def _day_of(times_us: Array) -> Array:
     """That of their slots."""
-    return (times_us + SLOT_US // 2) // DAY_US
+    days: Array = (times_us + SLOT_US // 2) // DAY_US
+    return days
 
 
 def _encode(times_us: Array) -> bytes:
@@ -68,5 +69,4 @@ def _encode(times_us: Array) -> bytes:
 
 def _read(archive: Archive, day: int, name: str) -> Array:
     planes = np.frombuffer(archive.get(day, name) or b"", np.uint8).reshape(8, -1)
-    times_us: Array = np.ascontiguousarray(planes.T).view("<i8").cumsum()
-    return times_us
+    return np.ascontiguousarray(planes.T).view("<i8").cumsum()
