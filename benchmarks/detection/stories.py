@@ -31,11 +31,14 @@ _RIGHT, _RATED_KW = "R80790", 1950.0
 
 
 @functools.cache
-def _farm() -> tuple[np.ndarray, list[str], Callable[[], Site]]:
+def _farm() -> tuple[np.ndarray, list[str], Callable[..., Site]]:
     block = chain_faults.read(la_haute_borne.csv_path())
     rows = block.rows[(block.rows["time_us"] >= _FIRST_US) & (block.rows["time_us"] < _STOP_US)]
     layout = read_layout(la_haute_borne.csv_path(la_haute_borne.LAYOUT))[None]
-    new_site = functools.partial(Site, "farm", DetectionSettings(), layout=layout, history=True)
+
+    def new_site(**settings):
+        return Site("farm", DetectionSettings(**settings), layout=layout, history=True)
+
     return on_grid(rows, len(block.turbines)), block.turbines, new_site
 
 

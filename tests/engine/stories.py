@@ -7,14 +7,16 @@ and raises AssertionError if what is told of it is wrong.
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 
 import numpy as np
 
 from monitor.engine import orders
-from monitor.engine.angles import signed
+from monitor.engine.angles import centre_deg, signed
 from monitor.engine.samples import SampleBlock
 from monitor.engine.site import Site
 from monitor.engine.times import DAY_US, HOUR_US, to_us
+from tests.engine.yawing import steer
 
 DAY = 144
 GAIN = 0.87
@@ -26,7 +28,8 @@ class Case:
     # SAMPLE rows by [time, turbine], which the story may change.
     grid: np.ndarray
     names: list[str]
-    new_site: Callable[[], Site]
+    # Takes any settings that are not the defaults.
+    new_site: Callable[..., Site]
     # The row at which the story begins, the low turbine that it is about, and the right one.
     start: int
     column: int
@@ -53,9 +56,9 @@ class Case:
     def day(self, time):
         return (to_us(datetime.fromisoformat(time)) - self.grid["time_us"][self.start, 0]) / DAY_US
 
-    def run(self, days, replaced_on=None):
+    def run(self, days, replaced_on=None, **settings):
         """The alerts from the start on, but for silences. `site` is then the site at the end."""
-        self.site, alerts, first = self.new_site(), [], 0
+        self.site, alerts, first = self.new_site(**settings), [], 0
         for day in [days] if replaced_on is None else [replaced_on, days]:
             if first:
                 alerts += self.site.replaced(self.name).alerts
@@ -130,12 +133,14 @@ def a_turned_vane_that_is_put_right_closes_with_what_was_regained(case):
     assert is_near(ended.evidence["measured_offset_deg"], 0)
 
 
-def _assert_all_closed(case, alerts, kind):
+def _assert_all_closed(case, alerts, kind, sign=-1):
     (ended,) = resolved(alerts, kind, case.name)
     assert ended.evidence["regained_mwh_per_year"] > 0
     assert not case.open(*orders.ORDERING_KINDS)
-    # The vane was turned anticlockwise, and is never said to have been turned too far back.
-    assert all(one.evidence.get("vane_error_deg", 0) <= 0 for one in alerts)
+    # The vane is never said to have been turned too far back, and the order does not come and go.
+    assert all(sign * one.evidence.get("vane_error_deg", 0) >= 0 for one in alerts)
+    repairs = [one.evidence.get("repair") for one in alerts if one.kind == kind]
+    assert [repair for repair, _ in groupby(repairs)].count("verifying") <= 2
 
 
 def a_job_of_vane_and_north_that_is_done_in_one_visit_closes(case):
@@ -145,6 +150,16 @@ def a_job_of_vane_and_north_that_is_done_in_one_visit_closes(case):
     alerts = case.run(45)
     assert fired(alerts) == [(case.name, "offset")]
     _assert_all_closed(case, alerts, "offset")
+
+
+def a_job_whose_two_parts_nearly_cancel_closes(case):
+    turn_deg = 8 - case.errors_deg[case.column]
+    case.turn_vane(turn_deg)
+    case.turn_vane(-turn_deg, day=20, was_deg=turn_deg)
+    set_north(case.since(20), -case.errors_deg[case.column])
+    alerts = case.run(45)
+    assert fired(alerts) == [(case.name, "offset")]
+    _assert_all_closed(case, alerts, "offset", 1)
 
 
 def a_vane_that_is_turned_back_too_little_says_so(case):
@@ -300,6 +315,15 @@ def curtailment_stops_and_a_better_curve_are_no_fault(case):
         assert set(fired(case.run(21))) <= {(case.name, "unwatched")}
 
 
+def declared_wake_steering_is_no_fault(case):
+    part = case.since()
+    in_sector = np.abs(signed(part["direction_deg"] - centre_deg(part["direction_deg"]))) < 25
+    steered = part[in_sector]
+    steer(steered, 18)
+    part[in_sector] = steered
+    assert fired(case.run(30, wake_steering_deg=18)) == []
+
+
 def a_new_turbine_is_off_north_since_its_first_sample(case):
     case.grid["timed"][: case.start, case.column] = 0
     assert fired(case.run(45)) == []
@@ -313,9 +337,11 @@ STORIES = (
     a_turned_vane_that_is_cancelled_in_north_stays_open,
     a_turned_vane_that_is_put_right_closes_with_what_was_regained,
     a_job_of_vane_and_north_that_is_done_in_one_visit_closes,
+    a_job_whose_two_parts_nearly_cancel_closes,
     a_vane_that_is_turned_back_too_little_says_so,
     a_vane_that_was_always_off_and_a_wrong_north_are_one_job,
     a_vane_that_was_always_off_is_mended_with_north_in_one_visit,
+    a_vane_that_was_always_off_is_mended_alone,
     a_vane_that_was_always_off_stays_open_if_only_north_is_set,
     a_true_vane_that_replaces_one_that_was_always_off_is_healthy,
     a_step_to_north_with_no_angles_says_that_the_vane_was_not_checked,
@@ -328,5 +354,6 @@ STORIES = (
     a_correction_with_the_wrong_sign_says_so,
     an_encoder_that_slips_under_curtailment_is_no_vane,
     curtailment_stops_and_a_better_curve_are_no_fault,
+    declared_wake_steering_is_no_fault,
     a_new_turbine_is_off_north_since_its_first_sample,
 )

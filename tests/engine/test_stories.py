@@ -24,7 +24,7 @@ def test_story(story):
         )
     reference = ReferenceSeries(grid["time_us"][:, 0], true_deg)
 
-    def new_site():
-        return Site("farm", DetectionSettings(), reference=reference, history=True)
+    def new_site(**settings):
+        return Site("farm", DetectionSettings(**settings), reference=reference, history=True)
 
     story(Case(grid, list("abcd"), new_site, 20 * DAY + 50, 1, 3, ERRORS_DEG, RATED_KW))

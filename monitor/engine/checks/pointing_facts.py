@@ -121,8 +121,10 @@ class Facts:
         found: Evidence = {"vane_checked": int(is_checked)}
         if self.pointing.since > self.standing.onset > 0:
             found["ended_at"] = rfc3339(self.pointing.since * SLOT_US)
+        # A level that has just become the normal has no offset to measure.
+        if self.standing.ending == normal.RETURNED:
+            offset_deg = signed(self.pointing.level_deg - self.standing.normal_deg)
+            found |= tenths(measured_offset_deg=offset_deg)
         return found | tenths(
-            measured_offset_deg=signed(self.pointing.level_deg - self.standing.normal_deg),
-            measured_north_error_deg=self.north_deg,
-            measured_vane_error_deg=self.vane.error_deg,
+            measured_north_error_deg=self.north_deg, measured_vane_error_deg=self.vane.error_deg
         )

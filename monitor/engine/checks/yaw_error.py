@@ -44,7 +44,7 @@ def _steered_deg(seen: Seen) -> Array:
     """The angle up to which each turbine may be steered. It scatters about that like any other."""
     settings = seen.surroundings.settings
     steered = set(settings.wake_steering_turbines or seen.names)
-    most_deg = settings.wake_steering_deg and settings.wake_steering_deg + LEAST_DEG / 2
+    most_deg = settings.wake_steering_deg and settings.wake_steering_deg + LEAST_DEG
     return np.array([most_deg * (name in steered) for name in seen.names])
 
 

@@ -41,7 +41,9 @@ def as_resolved(
     finding = f"{_who(alert)} {_RESOLUTIONS[reason]} {noun} that began {minute(alert.started_at)}"
     evidence = alert.evidence | (measured or {}) | {"resolution": reason}
     evidence.pop("repair", None)
-    if reason in _REPAIRS and (daily_mwh := float(evidence.get("loss_mwh_per_day", 0))):
+    daily_mwh = float(evidence.get("loss_mwh_per_day", 0))
+    # A spell that has not lost a day's worth says nothing of a year.
+    if reason in _REPAIRS and 0 < daily_mwh <= float(evidence.get("lost_mwh", daily_mwh)):
         evidence["regained_mwh_per_year"] = round(365 * daily_mwh)
     outcome = _outcome(evidence) if reason in _REPAIRS else ""
     results = [outcome] if outcome else []

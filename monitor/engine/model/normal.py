@@ -82,6 +82,8 @@ class Standing(Record):
     earlier_evidence: float
     # Its sensor has just been replaced.
     is_new: bool
+    # How much further from what was asked it may be, once it has been taken for a repair.
+    slack_deg: float
     # An episode is under way. The rest is of that one, or of the last.
     is_off: bool
     onset: int
@@ -303,11 +305,13 @@ def _verify(
     )
     was_asked = standing.is_new or (standing.is_off and pointing.since > standing.onset)
     mends_north = was_asked or abs(north_deg) > limits.north_deg
-    mends_north &= left_deg < min(limits.north_deg, abs(north_deg) / 2 + REPAIRED_DEG / 2)
+    most_deg = min(limits.north_deg, abs(north_deg) / 2 + REPAIRED_DEG / 2)
+    mends_north &= left_deg < most_deg + standing.slack_deg
     mends_vane = abs(standing.vane_deg + offset_deg) < abs(standing.vane_deg) / 2
     if cause != Cause.UNKNOWN.value:
         mends_north &= abs(standing.vane_deg + moved_deg) < abs(standing.vane_deg) + limits.vane_deg
         mends_vane &= cause == Cause.VANE.value
+    standing.slack_deg = REPAIRED_DEG / 2 * mends_north
     if not (mends_north or mends_vane):
         return False
     slots = pointing.level_slots * span

@@ -148,7 +148,9 @@ def _show_steps(
     """A step has no cause from its first slot on, and may have moved the vane."""
     steps_deg = signed(pointing["level_deg"] - steps["level_deg"])
     stepped &= ~np.isnan(steps_deg)
-    is_new = (abs(steps_deg) >= LEAST_DEG) | steps["at_normal"]
+    is_new = (abs(steps_deg) >= LEAST_DEG) | steps["at_normal"] | steps["is_open"]
+    # A vane that is put right as north is set can make a step of any size.
+    is_new |= steps["moved_deg"] != 0
     vanes["step_cause"][stepped & is_new] = Cause.UNKNOWN
     unweighed_deg = abs(signed(pointing["level_deg"] - steps["weighed_deg"]))
     fresh = stepped & (unweighed_deg >= LEAST_DEG) & (vanes["reason"] == Reason.KNOWN)

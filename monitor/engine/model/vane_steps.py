@@ -146,7 +146,7 @@ def settle(steps: Steps, own: VaneDays, aligned_deg: float, mended_deg: float) -
         step_deg = float(signed(days[stop - 1, LEVEL] - level_deg))
         sizes_deg.append(step_deg if abs(step_deg) >= LEAST_DEG else 0.0)
         level_deg += sizes_deg[-1]
-        is_aligned = abs(signed(level_deg - aligned_deg)) < _ASKED_DEG
+        is_aligned = abs(signed(days[stop - 1, LEVEL] - aligned_deg)) < _ASKED_DEG
         repairs.append((mended_deg, 0.0) if is_aligned else (0.0, _UNASKED_COST))
     evidence = [_Evidence.of(own, *span, steps) for span in spans]
     moves = _moves(steps, zip(sizes_deg, repairs, evidence, strict=True))
@@ -174,9 +174,9 @@ def settle(steps: Steps, own: VaneDays, aligned_deg: float, mended_deg: float) -
 
 def _take(steps: Steps, level: Array, step_deg: float, likely: list[_Move]) -> float:
     """Settle a level. The vane has stayed as it was, unless no likely story has it so."""
-    if all(one.moved_deg != steps.moved_deg for one in likely):
+    if has_moved := all(one.moved_deg != steps.moved_deg for one in likely):
         steps.moved_deg = likely[0].moved_deg
-    if step_deg:
+    if step_deg or has_moved:
         causes = {Cause.ENCODER + (one.moved_deg != one.was_deg) for one in likely}
         steps.cause = causes.pop() if len(causes) == 1 else Cause.UNKNOWN
     elif steps.at_normal and level[-1, SINCE] != steps.since:
@@ -256,11 +256,13 @@ def _moves(
         moves = []
         for was_deg, before in reached.items():
             turned_deg = was_deg + step_deg if abs(was_deg + step_deg) >= LEAST_DEG else 0.0
-            options = {turned_deg: turn_cost + _VANE_COST * (abs(turned_deg) > abs(was_deg))}
+            options = {}
+            if step_deg:
+                options[turned_deg] = turn_cost + _VANE_COST * (abs(turned_deg) > abs(was_deg))
             # A crew may put the vane right and set north in one visit, which makes one step.
-            if abs(turned_deg - mended_deg) >= _ASKED_DEG:
+            if abs(turned_deg - mended_deg) >= _ASKED_DEG and (step_deg or not mending_cost):
                 options[mended_deg] = turn_cost + mending_cost
-            options = (options if step_deg else {}) | {was_deg: 0.0}
+            options[was_deg] = 0.0
             moves += [
                 _Move(before + cost + shown.cost(to_deg), was_deg, to_deg)
                 for to_deg, cost in options.items()
