@@ -264,12 +264,15 @@ def _known_deg(vane: Vane) -> float:
 @compiled
 def _tell(vane: Vane, own: VaneDays, steps: Steps) -> float:
     """Returns the best guess of the error, also where that is not known well enough to tell."""
-    # A step has an exact size, so the error is measured on whichever side of it that is surer.
     error_deg, variance = own.days[TODAY, ERROR], own.variance
-    scale, unmoved_scale = scale_variance(error_deg), scale_variance(steps.unmoved_deg)
-    if steps.moved_deg and steps.unmoved_variance + unmoved_scale + _STEP_DEG**2 < variance + scale:
-        error_deg, variance = steps.unmoved_deg + own.days[TODAY, MOVED], steps.unmoved_variance
-        scale = unmoved_scale + _STEP_DEG**2
+    scale, stepped_deg = scale_variance(error_deg), steps.unmoved_deg + own.days[TODAY, MOVED]
+    # A step's size is surer than the slope of the large error that it has made, while they agree.
+    stepped_scale = scale_variance(steps.unmoved_deg) + _STEP_DEG**2
+    stepped_variance = steps.unmoved_variance + stepped_scale
+    agree = (stepped_deg - error_deg) ** 2 < 2**2 * (variance + scale + stepped_variance)
+    has_grown = steps.moved_deg != 0 and abs(stepped_deg) > abs(steps.unmoved_deg)
+    if has_grown and agree and stepped_variance < variance + scale:
+        error_deg, variance, scale = stepped_deg, steps.unmoved_variance, stepped_scale
     least, has_seen = _LEAST_SHARE * own.operating, own.summed >= DAY_SLOTS
     reason = Reason.KNOWN.value
     if own.powered < least:

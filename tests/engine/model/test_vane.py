@@ -193,6 +193,14 @@ def test_a_steep_rotor_does_not_enlarge_a_step_of_the_vane():
     assert_holds(vanes_of(grid)[-1], [22, 0, 0, 0])
 
 
+def test_a_change_with_no_step_is_still_found_after_a_repair():
+    grid = yawing_farm(days=50)
+    turn_vane(grid[:STEP, 0], -10)
+    turn_vane(grid[30 * DAY :, 0], 20)
+    slip_encoder(grid[30 * DAY :, 0], -20)
+    assert_holds(vanes_of(grid)[-1, 0], 20, 3)
+
+
 def test_a_step_is_undecided_from_its_first_slot_and_then_adds_only_the_doubt_of_its_size():
     grid = yawing_farm(days=20)
     slip_encoder(grid[6 * DAY :, 0], 20)
