@@ -10,6 +10,7 @@ from functools import cached_property
 from monitor.engine import orders
 from monitor.engine.angles import signed
 from monitor.engine.records import IncidentRecord, Pause, moment
+from monitor.engine.results import Evidence
 from monitor.engine.views import TurbineStatus
 from monitor.report import faults, words
 from monitor.report.money import EnergySettings
@@ -79,6 +80,15 @@ class Job:
     def _others(self) -> list[IncidentRecord]:
         return [one for one in self.incidents if one.kind not in orders.ORDERING_KINDS]
 
+    @property
+    def _order(self) -> Evidence:
+        """The last word's. A vane stays in it for as long as its misalignment is open."""
+        order = self.last_word.evidence if self.last_word else {}
+        for one in self.incidents:
+            if one.kind == "misalignment" and "vane_error_deg" in one.evidence:
+                order = {"vane_error_deg": one.evidence["vane_error_deg"]} | order
+        return order
+
     @cached_property
     def steps(self) -> list[str]:
         """Sentences. North is set last, since the other work may move it."""
@@ -86,7 +96,7 @@ class Job:
         due = [one for one in self._others if faults.needs_visit(one) or not self.needs_visit]
         found = [incident.stages[-1].advice for incident in due]
         if last := self.last_word:
-            found += orders.steps(last.evidence) or [last.stages[-1].advice]
+            found += orders.steps(self._order) or [last.stages[-1].advice]
         return [words.sentence(step) for step in dict.fromkeys(found) if step]
 
     @property
@@ -98,16 +108,18 @@ class Job:
         """A sentence if the turbine no longer reads as its order supposes."""
         if not (self.status and self.last_word):
             return ""
-        now_deg = self.status.offset_deg
+        status = self.status
         for one in self.incidents:
-            told_deg = one.evidence.get("offset_deg")
-            if told_deg is not None and now_deg is not None and _is_far(float(told_deg), now_deg):
+            if _is_far(one.evidence.get("offset_deg"), status.offset_deg):
                 return (
-                    f"It has lately read {words.signed(now_deg)} against its neighbours. "
-                    "Change no setting until that is confirmed or has passed."
+                    f"It has lately read {words.signed(status.offset_deg or 0)} against its "
+                    "neighbours. Change no setting until that is confirmed or has passed."
                 )
-            if one.kind == faults.NORTH and self.status.north_note:
+            if one.kind == faults.NORTH and status.north_note:
                 return "True north is no longer known, so confirm the correction first."
+        if _is_far(self._order.get("vane_error_deg"), status.vane_error_deg):
+            error = words.north_error(status.vane_error_deg, status.vane_uncertainty_deg)
+            return f"Its power now shows a vane error of {error}, so measure the vane first."
         return ""
 
     @property
@@ -168,9 +180,11 @@ class Job:
         return " ".join(said)
 
 
-def _is_far(told_deg: float, now_deg: float) -> bool:
+def _is_far(told_deg: float | str | None, now_deg: float | None) -> bool:
     """Twice as far as an alert is updated for, since that takes some hours."""
-    return bool(abs(signed(now_deg - told_deg)) >= max(8, abs(told_deg) / 5))
+    if told_deg is None or now_deg is None:
+        return False
+    return bool(abs(signed(now_deg - float(told_deg))) >= max(8, abs(float(told_deg)) / 5))
 
 
 def jobs(

@@ -54,6 +54,15 @@ def test_a_part_repair_is_a_stage_and_no_recovery():
     assert alerts[1].evidence["offset_deg"] == pytest.approx(9, abs=1.5)
 
 
+def test_a_level_that_is_too_small_to_prove_is_told_once_it_has_lasted():
+    farm = without_power(make_farm(days=17.5, noise_deg=12))
+    turn(farm, -30, 12, 16)
+    turn(farm, 7, 16)
+    last = alerts_of(farm)[-1]
+    assert (last.state, last.evidence["offset_deg"]) == ("updated", pytest.approx(7, abs=2))
+    assert day(last.evidence["stage_started_at"]) == pytest.approx(16, abs=0.2)
+
+
 def test_an_offset_that_comes_and_goes_counts_its_episodes():
     farm = without_power(make_farm(days=56))
     for start in (12, 17, 22, 27, 32):

@@ -77,6 +77,7 @@ def test_every_view_tells_a_fault_once_and_its_cost_once():
     [
         ("offset", {"offset_deg": 29.0}, {"offset_deg": 3.4}, "It has lately read +3.4°"),
         ("offset", {"offset_deg": 29.0}, {"offset_deg": 25.0}, None),
+        ("misalignment", {"vane_error_deg": 21.0}, {"vane_error_deg": 35.0}, "vane error of +35°"),
         ("north", NORTH, {"north_note": "Too few days."}, "True north is no longer known"),
     ],
 )
@@ -84,6 +85,13 @@ def test_a_job_says_when_its_turbine_no_longer_reads_as_it_supposes(kind, eviden
     alerts = [alert("T1", kind=kind, evidence=evidence)]
     for view in every_view(alerts, NO_PRICE, **now)[:-1]:
         assert doubt in view if doubt else "confirm" not in view
+
+
+def test_every_view_asks_for_the_vane_while_its_misalignment_is_open():
+    vane = alert("T1", kind="misalignment", time=ago(9), evidence={"vane_error_deg": 7.0})
+    offset = alert("T1", evidence={"offset_deg": 45.0, "correction_deg": -45.0})
+    for view in every_view([vane, offset], NO_PRICE):
+        assert re.search(r"Align the vane, which reads 7° .*Add -45° to", view, re.DOTALL)
 
 
 def test_a_visit_has_no_step_that_says_to_wait():

@@ -45,6 +45,21 @@ def test_a_site_that_ends_early_is_named_and_is_not_ok(tmp_path, told):
     assert "4 Not judged 4 OK" in report
 
 
+def test_two_hours_of_a_lone_sensor_are_not_ok(tmp_path, told):
+    farm = make_farm(turbines=1, days=2 / 24, period_s=60)
+    line, (_, report) = told(save(tmp_path / "farm.csv", farm.samples()))
+    assert re.fullmatch(r"No incident is open .*, but only \d% of the samples were judged", line)
+    assert " OK" not in report
+
+
+def test_a_farm_that_stood_for_most_of_the_month_is_not_ok(tmp_path, told):
+    farm = make_farm(days=31)
+    farm.power_kw[farm.at(4) : farm.at(29)] = -5
+    line, (_, report) = told(save(tmp_path / "farm.csv", farm.samples()))
+    assert re.fullmatch(r"No incident is open .*, but only \d+% of the samples were judged", line)
+    assert " OK" not in report
+
+
 def test_a_turbine_with_no_usable_row_is_named(tmp_path, told):
     farm = make_farm(days=2, turbines=25)
     farm.speed_mps[:, 6] = -9999

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from monitor.engine.orders import ORDERING_KINDS
 from monitor.engine.records import IncidentRecord, moment
 from monitor.engine.results import Severity
-from monitor.report import faults, words
+from monitor.report import faults
 from monitor.report.money import NO_PRICE, EnergySettings
 from monitor.report.worklist import Job
 
@@ -71,7 +71,7 @@ def report_of(
         or not last.stages[-1].advice
     ):
         return replace(report, text=_joined(record.summary, Job([record]).cost(energy), in_hand))
-    order = _joined(words.sentence(last.stages[-1].advice), job.cost(energy), in_hand)
+    order = _joined(*job.lines(energy), in_hand)
     return replace(report, text=faults.finding(record), order=order, ordered_at=last.updated_at)
 
 
