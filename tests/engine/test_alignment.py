@@ -55,7 +55,8 @@ def test_a_part_repair_is_a_stage_and_no_recovery():
 
 
 def test_a_level_that_is_too_small_to_prove_is_told_once_it_has_lasted():
-    farm = without_power(make_farm(days=17.5, noise_deg=12))
+    farm = without_power(make_farm(days=18))
+    farm.direction_deg[:, 1] += 3 * np.sin(np.arange(len(farm.time_us)) * 2 * np.pi / 144)
     turn(farm, -30, 12, 16)
     turn(farm, 7, 16)
     last = alerts_of(farm)[-1]
