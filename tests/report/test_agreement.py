@@ -69,6 +69,9 @@ def test_no_change_of_mind_makes_offsets_overlap_or_miscounts_episodes(findings)
         drafts = [one for one in incidents.drafts if is_told or one.alert.state != "updated"]
         alerts += [told for draft in drafts for told in ledger.tell(draft)]
         incidents.drafts.clear()
+        if still_open := ledger.open("T1"):
+            # What has ended is forgotten in time.
+            ledger = Ledger(KINDS, still_open)
     assert agreement(report_of(alerts)).contradictions == []
 
 

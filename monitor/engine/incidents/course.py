@@ -24,18 +24,24 @@ class Step(NamedTuple):
 Course: TypeAlias = tuple[Step, ...]
 
 
-def after(earlier: Iterable[Alert], alert: Alert) -> Alert:
-    """With an onset that lies in none of these other incidents, which are given by their alerts."""
+def last_end(others: Iterable[Alert], alert: Alert) -> str:
+    """Of the incidents, given by their newest alerts, that were resolved before this alert."""
     ends = [
         str(one.evidence.get("ended_at", one.time))
-        for one in earlier
+        for one in others
         if one.evidence.get("resolution") not in (None, "explained", "withdrawn")
         and moment(one.time) <= moment(alert.time)
     ]
-    onset, evidence = max([alert.started_at, *ends], key=moment), dict(alert.evidence)
-    if moment(str(evidence.get(STAGE_START, onset))) <= moment(onset):
+    return max(ends, key=moment, default="")
+
+
+def not_before(earliest: str, alert: Alert) -> Alert:
+    if not earliest or moment(alert.started_at) >= moment(earliest):
+        return alert
+    evidence = dict(alert.evidence)
+    if moment(str(evidence.get(STAGE_START, earliest))) <= moment(earliest):
         evidence.pop(STAGE_START, None)
-    return replace(alert, started_at=onset, evidence=evidence)
+    return replace(alert, started_at=earliest, evidence=evidence)
 
 
 def follow(course: Course, before: Alert, alert: Alert, kind: Kind) -> tuple[Course, Alert]:

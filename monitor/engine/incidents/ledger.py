@@ -26,7 +26,9 @@ class Told(Struct):
     alerts: int = 1
     # The id of the judge's incident that it follows. Empty if it follows none.
     draft: str = ""
+    # Of an offset: its stages in outline, and the end of the one before it.
     steps: course.Course = ()
+    earliest: str = ""
 
     @property
     def is_open(self) -> bool:
@@ -157,14 +159,13 @@ class Ledger:
         public = replace(
             alert, id=digest(incident, 0), incident=incident, state="firing", first_kind=alert.kind
         )
-        told = Told(key, self._in_turn(key, public), draft=alert.incident)
+        earliest = ""
+        if self._kinds[alert.kind].is_exclusive:
+            others = (one.alert for one in self.of(alert.turbine) if one.key == key)
+            earliest = course.last_end(others, alert)
+        told = Told(key, course.not_before(earliest, public), 1, alert.incident, earliest=earliest)
         self.adopt(told)
         return self._keep(told, told.alert)
-
-    def _in_turn(self, key: str, alert: Alert) -> Alert:
-        if not self._kinds[alert.kind].is_exclusive:
-            return alert
-        return course.after((one.alert for one in self.of(alert.turbine) if one.key == key), alert)
 
     def _keep(self, told: Told, alert: Alert) -> Alert:
         if (kind := self._kinds[alert.kind]).is_exclusive:
@@ -173,7 +174,7 @@ class Ledger:
         return alert
 
     def _correct(self, told: Told, found: Alert) -> list[Alert]:
-        found = self._in_turn(told.key, found)
+        found = course.not_before(told.earliest, found)
         moved = found.started_at != told.alert.started_at
         return (
             [self._change(told, found)] if moved or differs(self._kinds, told.alert, found) else []
@@ -182,7 +183,7 @@ class Ledger:
     def _change(self, told: Told, found: Alert) -> Alert:
         before = told.alert
         alert = replace(
-            self._in_turn(told.key, found),
+            course.not_before(told.earliest, found),
             id=digest(before.incident, told.alerts),
             incident=before.incident,
             state="resolved" if found.state == "resolved" else "updated",
