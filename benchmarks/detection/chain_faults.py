@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import la_haute_borne
 from benchmarks.detection.records import HEALTHY_END_US, OPERATING_MPS, STEP_US
 from benchmarks.detection.trials import LEAST_HOURS, TRAINING_ROWS
-from benchmarks.detection.vane_faults import curtail, slip_encoder, turn_vane
+from benchmarks.detection.vane_faults import curtail, turn_vane
 from monitor.engine.inputs import INPUTS
 from monitor.engine.results import Alert
 from monitor.engine.samples import SampleBlock, blank_rows
@@ -21,6 +21,7 @@ from monitor.engine.site import Site
 from monitor.engine.times import HOUR_US, to_us
 from monitor.ingest.files import history as files
 from monitor.ingest.files.settings import FileSettings
+from tests.engine.yawing import slip_encoder
 
 DIRECTION_KINDS = ("offset", "drift", "stuck", "erratic", "spikes", "speed_bias")
 _FIELDS = [one.field for one in INPUTS]

@@ -3,17 +3,13 @@
 import numpy as np
 
 from monitor.engine.times import DAY_US, HOUR_US
+from tests.engine.yawing import slip_encoder
 
 # The share of a vane angle that is real at this site.
 _GAIN = 0.87
 # Above this the power no longer follows the wind.
 _RATED_KW = 1950.0
 _CAP_KW = 400.0
-
-
-def slip_encoder(rows: np.ndarray, turn_deg: float) -> None:
-    for field in ("direction_deg", "nacelle_deg"):
-        rows[field] = (rows[field] + turn_deg) % 360
 
 
 def turn_vane(rows: np.ndarray, turn_deg: float) -> None:

@@ -16,6 +16,7 @@ from monitor.engine.angles import centre_deg, signed
 from monitor.engine.samples import SampleBlock
 from monitor.engine.site import Site
 from monitor.engine.times import DAY_US, HOUR_US, to_us
+from tests.engine.yawing import slip_encoder as set_north
 from tests.engine.yawing import steer
 
 DAY = 144
@@ -75,11 +76,6 @@ class Case:
         told = sorted(self.open(*orders.ORDERING_KINDS), key=lambda one: one.time)
         assert len({len(orders.steps(one.evidence)) for one in told}) == 1, told
         return told[-1].evidence
-
-
-def set_north(part, turn_deg):
-    for field in ("direction_deg", "nacelle_deg"):
-        part[field] = (part[field] + turn_deg) % 360
 
 
 def fired(alerts):
@@ -341,6 +337,7 @@ STORIES = (
     a_vane_that_is_turned_back_too_little_says_so,
     a_vane_that_was_always_off_and_a_wrong_north_are_one_job,
     a_vane_that_was_always_off_is_mended_with_north_in_one_visit,
+    a_vane_that_was_always_off_is_mended_alone,
     a_vane_that_was_always_off_stays_open_if_only_north_is_set,
     a_true_vane_that_replaces_one_that_was_always_off_is_healthy,
     a_step_to_north_with_no_angles_says_that_the_vane_was_not_checked,

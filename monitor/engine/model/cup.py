@@ -7,7 +7,6 @@ there is no power, and the other follows it against a spare cup.
 
 import math
 from math import nan
-from typing import cast
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from monitor.engine.features.stage import Features
 from monitor.engine.features.trust import Trust
 from monitor.engine.features.wind import Wind
 from monitor.engine.memory import Memory, Notes
-from monitor.engine.model import cup_change, cup_usual, cup_witnesses, scales, tracker
+from monitor.engine.model import cup_change, cup_usual, cup_witnesses, parameters, scales, tracker
 from monitor.engine.model.cup_change import Change, CupHabits
 from monitor.engine.model.cup_usual import CURVE, PEERS, READING_SLOTS, TWIN, CupUsual
 from monitor.engine.model.cup_witnesses import LEAST_LEEWAY, CupWitness
@@ -120,7 +119,7 @@ def follow(
         (memory.turbines(CupChange), memory.turbines(TwinChange)),
         (memory.turbines(TwinScales), memory.turbines(CurveScales), memory.turbines(PeerScales)),
         memory.turbines(Cup),
-        habits_of(surroundings),
+        parameters.of(surroundings, CupHabits),
         Reading.table(1)[0],
         np.empty(MOST_NEIGHBOURS + 1),
         np.empty(MOST_NEIGHBOURS + 1),
@@ -133,13 +132,6 @@ def follow(
             if not surroundings.is_history:
                 history.pieces = history.pieces[-KEPT_PIECES:]
     return grid
-
-
-def habits_of(surroundings: Surroundings) -> CupHabits:
-    """The defaults, unless a benchmark has put others in the memo."""
-    if "cup_habits" not in surroundings.memo:
-        surroundings.memo["cup_habits"] = CupHabits.table(1)[0]
-    return cast(CupHabits, surroundings.memo["cup_habits"])
 
 
 def _note(history: CupHistory, cup: Cup) -> None:

@@ -297,7 +297,7 @@ def _tell(vane: Vane, own: VaneDays, steps: Steps) -> float:
     if reason == Reason.KNOWN.value:
         variance += steps.doubt + ZERO_DEG**2 + scale
         vane.error_deg, vane.uncertainty_deg = error_deg, 2 * math.sqrt(variance)
-        return error_deg
+        return float(error_deg)
     return steps.unmoved_deg + steps.moved_deg if steps.moved_deg else error_deg
 
 
