@@ -38,9 +38,11 @@ class Facts:
             self.north_deg = float(model.north.errors_deg(model.pointing[row : row + 1])[0, index])
         self.moved_deg = self.vane.moved_deg - self.standing.moved_deg
         self.is_turned = abs(self.moved_deg) > self._settings.vane_tolerance_deg
+        vane_deg = self.standing.vane_deg + self.moved_deg * self.is_turned
+        self.vane_deg = vane_deg if abs(vane_deg) > self._settings.vane_tolerance_deg else 0.0
         self.follows = FOLLOWS[model.follows[index]]
         self.cause = Cause(self.vane.step_cause)
-        if self.is_turned:
+        if self.is_turned and self.vane_deg:
             self.cause = Cause.VANE
         elif self.follows:
             self.cause = Cause.ENCODER
@@ -50,8 +52,7 @@ class Facts:
         standing, tolerance_deg = self.standing, self._settings.north_tolerance_deg
         if standing.shown == normal.VERIFYING or self._is_back_unverified():
             return {"repair": "verifying"}
-        vane_deg = standing.vane_deg + self.moved_deg * self.is_turned
-        vane_deg *= abs(vane_deg) > self._settings.vane_tolerance_deg
+        vane_deg = self.vane_deg
         rest_deg = signed(self.offset_deg - self.moved_deg * self.is_turned) * standing.is_off
         has_rest = abs(rest_deg) >= min(REPAIRED_DEG, self._settings.min_offset_deg)
         is_undecided = self.cause == Cause.UNKNOWN or self.vane.step_cause == Cause.UNKNOWN

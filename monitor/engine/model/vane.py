@@ -188,7 +188,7 @@ def review(
     splits = cast(Grid[Split], np.empty((len(sums), DAYS), Split.dtype))
     state = sums, steps, swings, memory.turbines(Neighbours), memory.turbines(VaneCurve)
     results = memory.turbines(Energy), memory.turbines(ReviewedVane)
-    _review(*state, *results, float(settings.vane_tolerance_deg), splits)
+    _review(*state, *results, mended_deg, float(settings.vane_tolerance_deg), splits)
 
 
 def replace(memory: Memory, index: int) -> None:
@@ -217,6 +217,7 @@ def _review(
     curves: Rows[VaneCurve],
     energies: Rows[Energy],
     vanes: Rows[Vane],
+    mended_deg: Array,
     tolerance_deg: float,
     splits: Grid[Split],
 ) -> None:
@@ -227,7 +228,7 @@ def _review(
         is_settled = own.days[0, FIRST] <= steps.last_first or not steps.is_open
         vane_fit.fit(own, index, neighbours[index], splits, is_settled)
         vane_steps.keep_up(steps, own, own.variance < _known_deg(vane) ** 2)
-        told_deg = _tell(vane, own, steps)
+        _tell(vane, own, steps)
         vane.step_cause, vane.moved_deg = steps.cause, steps.moved_deg
         if vane.reason == Reason.NO_POWER.value:
             # How often a level steps makes one part the likelier, but only power shows it.
@@ -237,7 +238,10 @@ def _review(
         vane.may_have_moved_deg = math.sqrt(steps.doubt + likeliest_deg**2)
 
         cost, error_deg = energies[index], own.days[TODAY, ERROR]
-        loss, vane.is_measured = energy.count(cost, own, steps, told_deg, tolerance_deg)
+        # A vane that has turned costs what the angle in its order would regain.
+        asked_deg = steps.moved_deg - mended_deg[index]
+        costly_deg = asked_deg if steps.moved_deg and abs(asked_deg) > tolerance_deg else error_deg
+        loss, vane.is_measured = energy.count(cost, own, steps, costly_deg, tolerance_deg)
         if vane.reason == Reason.KNOWN.value or steps.moved_deg:
             vane.lost_since, vane.lost_mwh = cost.since, cost.lost_mwh
         else:
@@ -262,8 +266,7 @@ def _known_deg(vane: Vane) -> float:
 
 
 @compiled
-def _tell(vane: Vane, own: VaneDays, steps: Steps) -> float:
-    """Returns the best guess of the error, also where that is not known well enough to tell."""
+def _tell(vane: Vane, own: VaneDays, steps: Steps) -> None:
     error_deg, variance = own.days[TODAY, ERROR], own.variance
     scale, stepped_deg = scale_variance(error_deg), steps.unmoved_deg + own.days[TODAY, MOVED]
     # A step's size is surer than the slope of the large error that it has made, while they agree.
@@ -297,8 +300,6 @@ def _tell(vane: Vane, own: VaneDays, steps: Steps) -> float:
     if reason == Reason.KNOWN.value:
         variance += steps.doubt + ZERO_DEG**2 + scale
         vane.error_deg, vane.uncertainty_deg = error_deg, 2 * math.sqrt(variance)
-        return float(error_deg)
-    return steps.unmoved_deg + steps.moved_deg if steps.moved_deg else error_deg
 
 
 @compiled
