@@ -25,7 +25,7 @@ from monitor.engine.slots.validity import Row
 from monitor.engine.slots.work import Work
 from monitor.engine.surroundings import Surroundings
 from monitor.engine.tables import Array
-from monitor.engine.times import DAY_US, NEVER_US, SLOT_US, slot_at
+from monitor.engine.times import DAY_SLOTS, DAY_US, NEVER_US, SLOT_US, slot_at
 
 _NO_ROWS = np.empty(0, SAMPLE)
 END_OF_TIME_US = 2**60
@@ -201,6 +201,11 @@ class Timeline(Judging):
         elif not order.holding:
             self.catch_up(output)
         self._keep_day(int(order.day), output)
+        # To make room now saves a block from being cut short later.
+        judged = order.next_slot // DAY_SLOTS * DAY_SLOTS
+        floor = min(self.intake.floor_for(int(order.time_us) + DAY_US), judged)
+        self.days.put_away(int(floor), self.first_kept_day)
+        old_times.put_away(self.days.archive, self.intake.series, self.first_kept_day)
         if self.parking.parked:
             self._unpark(int(order.time_us) + AHEAD_US, now_us, output)
 

@@ -23,12 +23,10 @@ def put_away(archive: Archive, all_series: Rows[Series], first_day: int) -> None
         series = all_series[index]
         times_us = np.sort(series.older_us[: series.older_count])
         series.older_count = 0
-        if _day_of(times_us[-1]) < first_day:
-            continue
-        series.archived_us = max(series.archived_us, times_us[-1])
+        times_us = times_us[_day_of(times_us) >= first_day]
+        series.archived_us = times_us.max(initial=series.archived_us)
         for day, name, known_us, chosen in _pages(archive, series.serial, times_us, False):
-            if day >= first_day:
-                archive.put(day, name, _encode(np.union1d(known_us, times_us[chosen])))
+            archive.put(day, name, _encode(np.sort(np.concatenate([known_us, times_us[chosen]]))))
 
 
 def are_archived(archive: Archive, serial: int, times_us: Array) -> Array:
@@ -64,7 +62,9 @@ def _day_of(times_us: Array) -> Array:
 
 def _encode(times_us: Array) -> bytes:
     """The steps between them, one byte of each after the other. A steady rate compresses away."""
-    return np.diff(times_us, prepend=0).astype("<i8").view(np.uint8).reshape(-1, 8).T.tobytes()
+    steps_us = times_us.astype("<i8")
+    steps_us[1:] -= times_us[:-1]
+    return steps_us.view(np.uint8).reshape(-1, 8).T.tobytes()
 
 
 def _read(archive: Archive, day: int, name: str) -> Array:
