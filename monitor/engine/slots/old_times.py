@@ -19,6 +19,7 @@ _SPAN_US = 30 * MINUTE_US
 
 def put_away(archive: Archive, all_series: Rows[Series], first_day: int) -> None:
     """Empty every `older_us` that is half full, since the disk takes many pages best at once."""
+    all_series["older_count"][_day_of(all_series["forgotten_us"]) < first_day] = 0
     for index in np.flatnonzero(all_series["older_count"] >= OLDER_SAMPLES // 2).tolist():
         series = all_series[index]
         times_us = np.sort(series.older_us[: series.older_count])
