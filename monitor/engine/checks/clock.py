@@ -15,6 +15,8 @@ from monitor.engine.times import HOUR_SLOTS, SECOND_US, SLOT_US
 _FIRST_ODDS, _LAST_ODDS = -4.0, 6.0
 _LARGE_DEG, _LARGE_DUE_SLOTS, _DUE_SLOTS = 30.0, 9, 40
 _KEPT_SLOTS = 64
+# The wind of another hour is seldom further off than this.
+_RIGHT_ANGLE_DEG = 90.0
 
 
 class ClockBases(Record):
@@ -33,6 +35,9 @@ def check(seen: Seen, memory: Memory) -> Iterator[Verdicts | Sign]:
     shows, codes = timing["odds"] > _LAST_ODDS, timing["compared"] * GOOD
     if anywhere(seen.model.pointing["offset_deg"]):
         _weigh_new_offsets(seen, kept["bases"], shows)
+        # Ice or a loose wire also hides the peers' gusts, and is then far likelier than a clock.
+        is_gross = np.abs(seen.model.pointing["offset_deg"]) >= _RIGHT_ANGLE_DEG
+        shows &= ~(is_gross & timing["is_beside_peers"])
     kept["bases"][:, slots[-_KEPT_SLOTS:] % _KEPT_SLOTS] = timing["base"][-_KEPT_SLOTS:].T
     shows |= timing["unrelated"]
     if anywhere(since):

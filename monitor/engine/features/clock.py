@@ -12,7 +12,7 @@ import numpy as np
 
 from monitor.circular.core import angles
 from monitor.circular.core.jit import Floats, compiled
-from monitor.engine.features.following import Following, follows, weigh
+from monitor.engine.features.following import Following, follows, has_their_gusts, weigh
 from monitor.engine.features.neighbours import LEAST_NEIGHBOURS, MOST_NEIGHBOURS, Neighbours
 from monitor.engine.features.trust import Trust
 from monitor.engine.features.wind import Wind, insert
@@ -52,6 +52,8 @@ class Timing(Record):
     base: float
     # It has never had its peers' wind, for under a week. By then it is proved, or `foreign`.
     unrelated: bool
+    # It has its peers' very gusts, as sensors do that share a mast, and with it a logger's clock.
+    is_beside_peers: bool
     # Once it is proved, or has long been lost: the slot of the onset, or 0.
     spoiled_since: int
     # Positive if its times are ahead, and 0 if not known.
@@ -171,6 +173,7 @@ def _follow(
             own, said = clocks[index], grid[row, index]
             said.odds, said.total, said.base = own.odds, own.total, own.total + said.base
             said.unrelated = own.unrelated > 0 and own.lost_slots < _TRACE_SLOTS and not own.follows
+            said.is_beside_peers = has_their_gusts(speeds[index])
             said.spoiled_since, said.shift_slots = own.spoiled_since, own.shift_slots
 
 

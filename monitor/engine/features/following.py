@@ -56,6 +56,12 @@ def follows(own: Following) -> bool:
 
 
 @compiled
+def has_their_gusts(own: Following) -> bool:
+    """Whether its peers' steps tell nearly all of its own."""
+    return own.learned >= _LEAST_STEPS and own.missed < own.moved / 3
+
+
+@compiled
 def weigh(own: Following, peers_steps: Floats, count: int, learns: bool) -> tuple[float, float]:
     """The log odds of a shifted clock from this step, and of a clock that jumps in this slot.
 

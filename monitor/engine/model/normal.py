@@ -344,17 +344,16 @@ def _judge(
 
     standing.shown, standing.evidence = UNSURE, 0.0
     if size_deg >= near_deg:
-        sigma_deg = pointing.sigma_deg
-        if pointing.level_slots * span >= proof.light_hours * HOUR_SLOTS:
-            sigma_deg = 0.0
+        is_old = pointing.level_slots * span >= proof.weather_hours * HOUR_SLOTS
+        sigma_deg = 0.0 if is_old else pointing.sigma_deg
         margin_deg = max(proof.sigmas * sigma_deg, proof.slow_sigmas * pointing.slow_wander_deg)
         margin_deg = max(margin_deg, proof.quick_sigmas * pointing.wander_deg)
         if size_deg > math.hypot(limits.least_deg, margin_deg):
             standing.evidence = pointing.exposure * size_deg**2
-        has_lasted = standing.earlier_evidence + standing.evidence >= proof.exposure
+        has_lasted = is_old or standing.earlier_evidence + standing.evidence >= proof.exposure
         # A new stage can wait until its size is known.
         is_ripe = pointing.level_slots * span >= _LEAST_HOLD_SLOTS
-        is_ripe &= standing.evidence >= proof.exposure
+        is_ripe &= is_old or standing.evidence >= proof.exposure
         is_ripe |= pointing.since == standing.onset
         # A stuck signal begins no episode, and nor does a slot that is nearer to the normal.
         shows_it = angles.distance(pointing.observed_deg, standing.normal_deg) > size_deg / 2

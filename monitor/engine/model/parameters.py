@@ -49,8 +49,8 @@ class Proof(Record):
     quick_sigmas: float = 1.7
     # Its square, times the hours that it has lasted, is this many variances of the weather.
     exposure: float = 55.0
-    # What lasts this long is told even if it has only been seen in light wind.
-    light_hours: float = 48.0
+    # What lasts this long is no night's veer, and is told even if only light wind has shown it.
+    weather_hours: float = 48.0
     # A step that is too small to tell for this many days becomes part of the normal.
     longest_doubt_days: float = 7.0
     # An encoder that slips to and fro comes back to no better than this.
