@@ -82,8 +82,8 @@ class _Run:
             memory, self.surroundings, block, features, pointing, vanes, day.model.north
         )
         memory.turbines(Pointing)[:] = pointing[-1]
-        bands = speed_curve.follow(memory, features, pointing)
-        model = day.model._replace(pointing=pointing, standing=standing, bands=bands, vane=vanes)
+        light = speed_curve.follow(memory, features, pointing)
+        model = day.model._replace(pointing=pointing, standing=standing, light=light, vane=vanes)
         seen = day._replace(features=features, model=model)
         said = [*offset.check(seen, memory), *speed_bias.check(seen, memory)]
         self.incidents.follow(memory.names, block.moments["now_us"], said)

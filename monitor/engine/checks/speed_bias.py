@@ -7,50 +7,52 @@ import numpy as np
 from monitor.engine.angles import signed
 from monitor.engine.checks.verdicts import BAD, GOOD, SUSPECT, Finding, Kind, Seen, Sign, Verdicts
 from monitor.engine.memory import Memory
+from monitor.engine.model import parameters
 from monitor.engine.model.direction import LIGHT_MPS, STRONG_MPS
+from monitor.engine.model.parameters import Proof
 from monitor.engine.results import Evidence
 from monitor.engine.samples import Signal
-from monitor.engine.tables import anywhere
-from monitor.engine.times import HOUR_SLOTS, SLOT_US
+from monitor.engine.tables import Array, anywhere
+from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS, SLOT_US
 
 KEY = "speed_bias"
 # Healthy vanes read some degrees apart in light and strong wind. A bias is at least this, and this
-# many times the turbine's wander.
-_LEAST_DEG, _WANDERS = 9.0, 3.0
-# The slots that it must have shown in, and those of the other wind that it takes to compare.
-_BIASED_SLOTS, _TRUE_SLOTS = 5 * HOUR_SLOTS, 2 * HOUR_SLOTS
-# An offset that ends as the wind changes looks like a bias, until the wind has changed again.
+# many times the turbine's wander and the σ of its level.
+_LEAST_DEG, _SIGMAS = 9.0, 3.0
+_LEAST_SLOTS = 2 * HOUR_SLOTS
+# An offset that ends as the wind changes looks like a bias, until the wind has changed again. But
+# a day of light wind has enough ups and downs to tell them apart.
 _CHANGES = 2
 _NEWS_DEG = 6.0
 
 
+def _contrast_deg(seen: Seen) -> Array:
+    return signed(seen.model.light["level_deg"] - seen.model.pointing["level_deg"])
+
+
 def suspects(seen: Seen) -> bool:
-    bands = seen.model.bands
-    return anywhere(np.abs(signed(bands["light_deg"] - bands["strong_deg"])) >= _LEAST_DEG)
+    return anywhere(np.abs(_contrast_deg(seen)) >= _LEAST_DEG)
 
 
 def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
-    bands, pointing = seen.model.bands, seen.model.pointing
-    contrast_deg = signed(bands["light_deg"] - bands["strong_deg"])
-    fewest_slots = np.minimum(bands["light_slots"], bands["strong_slots"])
-    known = (fewest_slots >= _TRUE_SLOTS) & (pointing["reference_deg"] + contrast_deg < np.inf)
-    codes = known * np.where(np.abs(contrast_deg) < _LEAST_DEG / 2, GOOD, SUSPECT)
-    bad = known & (
-        np.abs(contrast_deg) >= np.maximum(_LEAST_DEG, _WANDERS * pointing["wander_deg"])
-    )
-    in_light = bad
+    light, pointing, contrast_deg = seen.model.light, seen.model.pointing, _contrast_deg(seen)
+    size_deg = np.abs(contrast_deg)
+    known = (light["slots"] >= _LEAST_SLOTS) & (pointing["reference_deg"] + size_deg < np.inf)
+    codes = known * np.where(size_deg < _LEAST_DEG / 2, GOOD, SUSPECT)
+    noise_deg = np.maximum(pointing["wander_deg"], pointing["sigma_deg"])
+    in_light = bad = known & (size_deg >= np.maximum(_LEAST_DEG, _SIGMAS * noise_deg))
     if bad.any():
         normal_deg = seen.model.standing["normal_deg"]
         light_deg, strong_deg = (
-            np.abs(signed(bands[name] - normal_deg)) for name in ("light_deg", "strong_deg")
+            np.abs(signed(one["level_deg"] - normal_deg)) for one in (light, pointing)
         )
         # Beside an offset it is taken for the usual sort, which shows in light wind.
-        in_light = light_deg > np.minimum(strong_deg, np.abs(contrast_deg) / 2)
-        bad &= np.where(in_light, bands["light_slots"], bands["strong_slots"]) >= _BIASED_SLOTS
-        bad &= bands["changes"] >= _CHANGES
+        in_light = light_deg > np.minimum(strong_deg, size_deg / 2)
+        bad &= light["exposure"] * size_deg**2 >= parameters.of(seen.surroundings, Proof).exposure
+        bad &= (light["changes"] >= _CHANGES) | (light["slots"] >= DAY_SLOTS)
         bad &= (pointing["warm_up"] >= 1) & (seen.block.slots["signal"] == Signal.DIRECTION)
         codes[bad] = BAD
-        is_all = bad & (np.minimum(light_deg, strong_deg) < np.abs(contrast_deg) / 2)
+        is_all = bad & (np.minimum(light_deg, strong_deg) < size_deg / 2)
         yield Sign(KEY, is_all, pointing["since"] * is_all)
 
     def finding(row: int, index: int) -> Finding:

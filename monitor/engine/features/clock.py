@@ -52,7 +52,7 @@ class Timing(Record):
     base: float
     # It has never had its peers' wind, for under a week. By then it is proved, or `foreign`.
     unrelated: bool
-    # It has its peers' very gusts, as sensors do that share a mast, and with it a logger's clock.
+    # It has its peers' very gusts and no rotor, so it shares their mast and their logger's clock.
     is_beside_peers: bool
     # Once it is proved, or has long been lost: the slot of the onset, or 0.
     spoiled_since: int
@@ -173,7 +173,9 @@ def _follow(
             own, said = clocks[index], grid[row, index]
             said.odds, said.total, said.base = own.odds, own.total, own.total + said.base
             said.unrelated = own.unrelated > 0 and own.lost_slots < _TRACE_SLOTS and not own.follows
-            said.is_beside_peers = has_their_gusts(speeds[index])
+            said.is_beside_peers = (
+                has_their_gusts(speeds[index]) and not winds[row, index].producing
+            )
             said.spoiled_since, said.shift_slots = own.spoiled_since, own.shift_slots
 
 

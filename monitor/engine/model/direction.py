@@ -144,7 +144,7 @@ def _follow(
                         unseen_deg,
                     )
                     compass.slow_deg, compass.swing_deg = reading.slow, unrests[index].swing_deg
-                    reading.value = pointing.observed_deg
+                    reading.value, pointing.weight = pointing.observed_deg, reading.weight
                     compass.change_odds = tracker.follow(track, reading, weather)
                     has_news |= compass.change_odds >= 1.0
                     miss_deg = _follow_doubt(compass, track, reading, wind.span_slots, weather)

@@ -18,13 +18,13 @@ from monitor.engine.tables import Array
 from monitor.engine.times import DAY_SLOTS
 
 _STEADYING_DAYS = 4
-_CREEP_DEG = 0.1
 _LASTING_SLOTS = DAY_SLOTS // 2
 
 
 def review(memory: Memory, slot: int, is_history: bool) -> None:
     standings, known_deg = memory.turbines(Standing), memory.turbines(DirectionTrack)["known"]
     _turn_back(memory)
+    _centre(memory)
     if slot // DAY_SLOTS % _STEADYING_DAYS == 0:
         _steady(memory)
         for index in range(len(standings)):
@@ -33,11 +33,18 @@ def review(memory: Memory, slot: int, is_history: bool) -> None:
     known_deg[:, NORMAL], known_deg[:, ASKED] = standings["normal_deg"], standings["asked_deg"]
 
 
+def _centre(memory: Memory) -> None:
+    """While one level moves unnoticed, those that are measured against it give way a little."""
+    standings, tracks = memory.turbines(Standing), memory.turbines(DirectionTrack)
+    settled = (standings["normal_slots"] >= YOUNG_SLOTS) & ~standings["displaced"]
+    if settled.sum() > 2:
+        away_deg = signed(tracks["means"][:, LEVEL, 0] - standings["normal_deg"])[settled]
+        tracks["means"][:, LEVEL] -= np.median(away_deg)
+
+
 def _steady(memory: Memory) -> None:
     standings = memory.turbines(Standing)
     turns_deg = terrain.steady(memory.turbines(Terrain))
-    # The terrain takes up a part of a slow drift. The tracker must get that back, to see all of it.
-    turns_deg -= np.clip(turns_deg, -_CREEP_DEG, _CREEP_DEG)
     normals_deg, anchors_deg = standings["normal_deg"] + turns_deg, standings["anchor_deg"]
     settling = np.isnan(anchors_deg) & (standings["normal_slots"] >= YOUNG_SLOTS)
     anchors_deg[settling] = normals_deg[settling]

@@ -26,7 +26,7 @@ class DirectionScales(Scales):
     """In strong wind, and for the slow scale in any. The first guess counts as a few changes."""
 
     variances: Array = array(
-        3, "f8", (FIRST_NOISE_DEG**2, FIRST_NOISE_DEG**2, FIRST_NOISE_DEG**2 / 4)
+        3, "f8", (FIRST_NOISE_DEG**2, FIRST_NOISE_DEG**2, FIRST_NOISE_DEG**2 / 9)
     )
     counts: Array = array(3, "f8", 3)
 

@@ -183,6 +183,11 @@ def _follow(
                 standing.normal_slots = pointing.level_slots
             elif not math.isnan(pointing.observed_deg):
                 _take_change(standing, pointing)
+                # A step that seemed too small may prove larger as it is measured.
+                standing.displaced |= (
+                    pointing.level_slots * span < proof.longest_doubt_days * DAY_SLOTS
+                    and angles.distance(pointing.level_deg, standing.normal_deg) > limits.least_deg
+                )
                 _take_vane(standing, vane, true_deg[index], limits)
                 standing.clean_slots += span * (not standing.is_off)
                 if not standing.displaced:
@@ -333,7 +338,8 @@ def _judge(
 ) -> None:
     size_deg = angles.distance(pointing.level_deg, standing.normal_deg)
     near_deg = limits.least_deg
-    if pointing.level_slots * span > proof.longest_doubt_days * DAY_SLOTS and not standing.evidence:
+    is_long = pointing.level_slots * span > proof.longest_doubt_days * DAY_SLOTS
+    if is_long and not standing.evidence:
         near_deg = near_deg if pointing.rate_deg_per_day else math.inf
     if standing.is_off:
         # A small offset must shrink well under what fired it, or it would come and go.
@@ -347,19 +353,21 @@ def _judge(
         is_old = pointing.level_slots * span >= proof.weather_hours * HOUR_SLOTS
         sigma_deg = 0.0 if is_old else pointing.sigma_deg
         margin_deg = max(proof.sigmas * sigma_deg, proof.slow_sigmas * pointing.slow_wander_deg)
-        margin_deg = max(margin_deg, proof.quick_sigmas * pointing.wander_deg)
-        if size_deg > math.hypot(limits.least_deg, margin_deg):
+        least_deg = math.hypot(limits.least_deg, margin_deg)
+        if size_deg > max(least_deg, proof.quick_sigmas * pointing.wander_deg):
             standing.evidence = pointing.exposure * size_deg**2
-        has_lasted = is_old or standing.earlier_evidence + standing.evidence >= proof.exposure
+        has_lasted = standing.earlier_evidence + standing.evidence >= proof.exposure
         # A new stage can wait until its size is known.
         is_ripe = pointing.level_slots * span >= _LEAST_HOLD_SLOTS
-        is_ripe &= is_old or standing.evidence >= proof.exposure
+        is_ripe &= standing.evidence >= proof.exposure
         is_ripe |= pointing.since == standing.onset
         # A stuck signal begins no episode, and nor does a slot that is nearer to the normal.
         shows_it = angles.distance(pointing.observed_deg, standing.normal_deg) > size_deg / 2
-        may_begin = pointing.has_moved and shows_it and not pointing.unsettled
+        may_begin = pointing.has_moved and shows_it and (is_old or not pointing.unsettled)
         if standing.evidence and has_lasted and (is_ripe if standing.is_off else may_begin):
             _go_off(standing, pointing, size_deg)
+        elif is_long and not standing.evidence and size_deg < REPAIRED_DEG:
+            adopt(standing, pointing.level_deg, pointing.since, vane.moved_deg, RELEARNED)
     elif standing.is_off and abs(vane.moved_deg - standing.moved_deg) > limits.vane_deg:
         standing.shown = STILL_TURNED
     elif pointing.level_slots * span >= _LEAST_HOLD_SLOTS and not pointing.rate_deg_per_day:

@@ -15,7 +15,7 @@ _R = TypeVar("_R", bound=Record)
 class Weather(Habits):
     """How the noise in a direction follows from what is measured."""
 
-    ramp_cost: float = 12.0
+    ramp_cost: float = 8.0
     patience: float = 3.4
     bias_sigma: float = 7.0
     daily_wander: float = 0.14
@@ -45,8 +45,8 @@ class Proof(Record):
 
     # It is this many of its own σ, and this many times the weather of days, and of hours.
     sigmas: float = 2.0
-    slow_sigmas: float = 4.5
-    quick_sigmas: float = 1.7
+    slow_sigmas: float = 5.0
+    quick_sigmas: float = 1.8
     # Its square, times the hours that it has lasted, is this many variances of the weather.
     exposure: float = 55.0
     # What lasts this long is no night's veer, and is told even if only light wind has shown it.

@@ -19,6 +19,8 @@ class Pointing(Record):
     # The level that it left then, and the hours since, each over its weather's variance.
     left_deg: float = nan
     exposure: float
+    # What this slot has added to that.
+    weight: float
     # Not zero while the level drifts.
     rate_deg_per_day: float
     # Its level less its normal. It is 0 while the turbine is at its normal.

@@ -27,48 +27,48 @@ _SHOWN_MPS = np.arange(0.0, 25.25, 0.5)
 class SpeedCurve(Record):
     since: int = -1
     fit: Array = array(kernel_fit.WORDS, "i8")
-    # For light wind and for strong: the slots seen, their mean speed, and the fit at that speed.
-    slots: Array = array(2)
-    speeds_mps: Array = array(2)
-    fitted_deg: Array = array(2, "f8", nan)
+    # The mean speed of its light wind, and what has been seen in that.
+    light_mps: float
+    light_slots: int
+    light_exposure: float
+    light_deg: float = nan
     unread_slots: int
-    # How often the wind has gone from the one to the other, the last, and its slots in that.
+    # How often the wind has gone between light and strong, the last, and its slots in the other.
     changes: int
     band: int
     other_slots: int
 
 
-class Bands(Record):
-    """How much higher than the frame a turbine reads in light wind, and in strong."""
+class LightWind(Record):
+    """How much higher than the frame a turbine reads in light wind. Its level is that in strong."""
 
-    light_deg: float = nan
-    strong_deg: float = nan
-    light_slots: float
-    strong_slots: float
+    level_deg: float = nan
+    slots: int
+    # As `Pointing.exposure`.
+    exposure: float
     changes: int
 
 
-def follow(memory: Memory, features: Features, pointing: Grid[Pointing]) -> Grid[Bands]:
-    curves, bands = memory.turbines(SpeedCurve), Bands.table(*pointing.shape)
+def follow(memory: Memory, features: Features, pointing: Grid[Pointing]) -> Grid[LightWind]:
+    curves, grid = memory.turbines(SpeedCurve), LightWind.table(*pointing.shape)
     for index in (curves["since"] < 0).nonzero()[0].tolist():
         kernel_fit.init(curves["fit"][index], _MEMORY_SLOTS, False, _BANDWIDTH_MPS)
         curves["since"][index] = 0
-    _follow(features.wind, pointing, curves, bands)
-    return bands
+    _follow(features.wind, pointing, curves, grid)
+    return grid
 
 
 @compiled
 def _follow(
-    winds: Grid[Wind], pointings: Grid[Pointing], curves: Rows[SpeedCurve], bands: Grid[Bands]
+    winds: Grid[Wind], pointings: Grid[Pointing], curves: Rows[SpeedCurve], grid: Grid[LightWind]
 ) -> None:
     for row in range(len(winds)):
         for index in range(len(curves)):
-            curve, pointing, band = curves[index], pointings[row, index], bands[row, index]
+            curve, pointing, light = curves[index], pointings[row, index], grid[row, index]
             if not math.isnan(pointing.observed_deg):
                 _learn(curve, pointing, winds[row, index])
-            band.light_deg, band.strong_deg = curve.fitted_deg[0], curve.fitted_deg[1]
-            band.light_slots, band.strong_slots = curve.slots[0], curve.slots[1]
-            band.changes = curve.changes
+            light.level_deg, light.slots = curve.light_deg, curve.light_slots
+            light.exposure, light.changes = curve.light_exposure, curve.changes
 
 
 @compiled
@@ -78,25 +78,23 @@ def _learn(curve: SpeedCurve, pointing: Pointing, wind: Wind) -> None:
     if curve.since != pointing.since or (pointing.rate_deg_per_day and curve.changes > 0):
         kernel_fit.clear(fit)
         curve.since, curve.changes, curve.band = pointing.since, -1, -1
-        for band in range(2):
-            curve.slots[band], curve.fitted_deg[band] = 0.0, nan
+        curve.light_slots, curve.light_exposure, curve.light_deg = 0, 0.0, nan
     expected_deg = pointing.level_deg + pointing.bias_deg
     miss_deg = angles.difference(pointing.observed_deg, expected_deg)
     kernel_fit.learn(fit, speed_mps, expected_deg + min(max(miss_deg, -_MOST_DEG), _MOST_DEG))
     if speed_mps <= LIGHT_MPS + _BANDWIDTH_MPS or speed_mps >= STRONG_MPS - _BANDWIDTH_MPS:
         band = int(2 * speed_mps > LIGHT_MPS + STRONG_MPS)
-        curve.slots[band] += 1
         curve.other_slots = (curve.other_slots + wind.span_slots) * (band != curve.band)
         if curve.other_slots >= HOUR_SLOTS:
             curve.band, curve.changes, curve.other_slots = band, curve.changes + 1, 0
-        rate = 1 / min(curve.slots[band], _MEMORY_SLOTS / 4)
-        curve.speeds_mps[band] += (speed_mps - curve.speeds_mps[band]) * rate
+        if not band:
+            curve.light_slots += wind.span_slots
+            curve.light_exposure += pointing.weight
+            rate = wind.span_slots / min(curve.light_slots, _MEMORY_SLOTS / 4)
+            curve.light_mps += (speed_mps - curve.light_mps) * rate
     curve.unread_slots += wind.span_slots
-    if curve.unread_slots >= HOUR_SLOTS:
-        curve.unread_slots = 0
-        for band in range(2):
-            if curve.slots[band]:
-                curve.fitted_deg[band] = kernel_fit.predict(fit, curve.speeds_mps[band])
+    if curve.unread_slots >= HOUR_SLOTS and curve.light_slots:
+        curve.unread_slots, curve.light_deg = 0, kernel_fit.predict(fit, curve.light_mps)
 
 
 def curve(memory: Memory, index: int) -> Array:

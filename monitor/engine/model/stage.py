@@ -11,7 +11,7 @@ from monitor.engine.model.levels import Compass, DirectionScales, DirectionTrack
 from monitor.engine.model.normal import Standing
 from monitor.engine.model.north import knowledge
 from monitor.engine.model.pointing import DirectionHistory, Pointing
-from monitor.engine.model.speed_curve import Bands
+from monitor.engine.model.speed_curve import LightWind
 from monitor.engine.model.terrain import Terrain
 from monitor.engine.model.trend import Trend
 from monitor.engine.model.unrest import Unrest
@@ -24,7 +24,7 @@ from monitor.engine.tables import Array, Grid
 class Model(NamedTuple):
     pointing: Grid[Pointing]
     standing: Grid[Standing]
-    bands: Grid[Bands]
+    light: Grid[LightWind]
     # By turbine, an index into `trend.FOLLOWS`.
     follows: Array
     vane: Grid[Vane]
@@ -37,10 +37,10 @@ def follow(memory: Memory, surroundings: Surroundings, block: Block, features: F
     vanes = vane.follow(memory, surroundings, block, features, pointing)
     north = knowledge.follow(memory, surroundings, block, features, pointing)
     standing = normal.follow(memory, surroundings, block, features, pointing, vanes, north)
-    bands = speed_curve.follow(memory, features, pointing)
+    light = speed_curve.follow(memory, features, pointing)
     follows = trend.follow(memory, block, features, pointing)
     cups = cup.follow(memory, surroundings, block, features, pointing)
-    return Model(pointing, standing, bands, follows, vanes, north, cups)
+    return Model(pointing, standing, light, follows, vanes, north, cups)
 
 
 def review(memory: Memory, surroundings: Surroundings, slot: int) -> None:

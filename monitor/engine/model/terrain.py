@@ -17,6 +17,8 @@ _HALF_KNOWN_HOURS, _MEMORY_HOURS = 5.0, 100.0
 _FIRST_SIGMA_DEG = 4.0
 # No hour pulls harder than this, which makes the means nearly medians.
 _PULL_DEG = 5.0
+# What the hours of about this long have in common is the level's doing, as when it drifts.
+_COMMON_HOURS = 72.0
 
 
 class Terrain(Record):
@@ -30,6 +32,7 @@ class Terrain(Record):
     gaps_deg: Array = array(_WAITING_HOURS, "f4")
     added: int
     learned: int
+    common_deg: float
 
 
 @compiled
@@ -57,9 +60,11 @@ def add_hour(terrain: Terrain, slot: int, wind_deg: float, gap_deg: float) -> No
         terrain.learned += 1
         first, second, share = _between(terrain.winds_deg[cell])
         error_deg = terrain.gaps_deg[cell] - at(terrain, terrain.winds_deg[cell])[0]
+        error_deg -= terrain.common_deg
         # A fault that comes with one wind must not pass for terrain.
         if abs(error_deg) < 3 * _PULL_DEG:
             pull_deg = min(max(error_deg, -_PULL_DEG), _PULL_DEG)
+            terrain.common_deg += pull_deg / _COMMON_HOURS
             for sector, weight in ((first, 1 - share), (second, share)):
                 hours = min(terrain.sector_hours[sector] + weight, _MEMORY_HOURS)
                 terrain.sector_hours[sector] = hours
