@@ -49,6 +49,8 @@ _LONELY_SLOTS = 6 * HOUR_SLOTS
 _LEAST_VARIANCE = 0.01
 # What is further off than this is a spike or a step, and no noise.
 _GROSS_DEG = 45.0
+# From these odds on, a step is only a few slots from being sure.
+_LIKELY_ODDS = 1e-3
 
 
 def follow(
@@ -301,5 +303,5 @@ def _show(
     pointing.slow_wander_deg = compass.slow_deg
     if wind.operating:
         pointing.bias_deg = _lightness(wind.speed_mps) * track.means[BIAS, 0]
-    pointing.unsettled = 1e-3 < compass.change_odds < 1.0
+    pointing.unsettled = track.new_step_odds > _LIKELY_ODDS
     pointing.may_vote = not pointing.unsettled

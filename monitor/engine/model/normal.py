@@ -88,6 +88,9 @@ class Standing(Record):
     is_off: bool
     onset: int
     peak_deg: float
+    # Its present stage: the start of the last level that stood well apart, and that level.
+    stage: int
+    stage_deg: float
     ended: int
     ending: int
     # Those of the present fault, and all that there have been.
@@ -205,7 +208,7 @@ def _follow(
                     standing, pointing, vane, moments[row].slot, span, true_deg[index], limits
                 ):
                     _judge(standing, pointing, vane, span, limits, proof)
-                now_shown = (pointing.since * 8 + standing.shown) * 4 + vane.step_cause
+                now_shown = ((pointing.since + standing.stage) * 8 + standing.shown) * 4 + vane.step_cause
                 standing.is_news, standing.last_shown = now_shown != standing.last_shown, now_shown
             if standing.displaced:
                 pointing.offset_deg = angles.difference(pointing.level_deg, standing.normal_deg)
@@ -363,7 +366,7 @@ def _judge(
         is_ripe |= pointing.since == standing.onset
         # A stuck signal begins no episode, and nor does a slot that is nearer to the normal.
         shows_it = angles.distance(pointing.observed_deg, standing.normal_deg) > size_deg / 2
-        may_begin = pointing.has_moved and shows_it and (is_old or not pointing.unsettled)
+        may_begin = pointing.has_moved and shows_it and not pointing.unsettled
         if standing.evidence and has_lasted and (is_ripe if standing.is_off else may_begin):
             _go_off(standing, pointing, size_deg)
         elif is_long and not standing.evidence and size_deg < REPAIRED_DEG:
@@ -391,6 +394,10 @@ def _go_off(standing: Standing, pointing: Pointing, size_deg: float) -> None:
         standing.episodes += 1
         standing.all_episodes += 1
         standing.is_off, standing.onset, standing.peak_deg = True, pointing.since, 0.0
+        standing.stage = pointing.since
+    moved_deg = angles.distance(pointing.level_deg, standing.stage_deg)
+    if pointing.since <= standing.stage or moved_deg >= REPAIRED_DEG:
+        standing.stage, standing.stage_deg = pointing.since, pointing.level_deg
     standing.peak_deg, standing.shown = max(standing.peak_deg, size_deg), OFF
     standing.is_new = False
 

@@ -37,8 +37,9 @@ def review(memory: Memory) -> None:
     normals_deg = standings["normal_deg"].copy()
     for index in np.flatnonzero(doubtful).tolist():
         pieces = levels.pieces(memory, index)
-        levels_deg, present = np.array([one.level for one in pieces]), pieces[-1]
-        count = memory.turbines(DirectionTrack)["count"][index]
+        track, present = memory.turbines(DirectionTrack)[index], pieces[-1]
+        ends, count = [*(one.start for one in pieces[1:]), track.slot], track.count
+        levels_deg = np.array([one.at((one.start + end) // 2) for one, end in zip(pieces, ends, strict=True)])
         spans = np.diff([*(one.first_value for one in pieces), count])
         spans = spans * memory.turbines(Compass)["compared_slots"][index] / count
         reach_deg = min(2 * REPAIRED_DEG, abs(signed(present.level - normals_deg[index])) / 2)

@@ -29,6 +29,7 @@ _PATHS, _FIRST_RAMP = 16, 10
 _RAMP_VALUES = 36
 # So large that a new level, or a new rate a day, owes nothing to the old one.
 _ANY_LEVEL, _ANY_RATE = 1e4, 5.0
+_NEW_STEP_HOURS = 6.0
 KNOWN_LEVELS = 3
 
 
@@ -72,6 +73,8 @@ class Track(Record):
     # The last value's slot, and how many there have been.
     slot: int
     count: int
+    # The best odds that the level has stepped in the last hours.
+    new_step_odds: float
 
 
 class Reading(Record):
@@ -131,7 +134,7 @@ def follow(track: Track, reading: Reading, habits: Habits) -> float:
     _suppose(track, reading, habits)
     _learn(track, reading, habits)
 
-    best, best_odds, best_step_fit = 0, 0.0, 0.0
+    best, best_odds, best_step_fit, track.new_step_odds = 0, 0.0, 0.0, 0.0
     step_prior, ramp_prior = math.exp(-habits.step_cost), math.exp(-habits.ramp_cost)
     slow_hours = habits.slow_memory / HOUR_SLOTS
     # While the level drifts, an error in its rate looks like a small step that lasts.
@@ -150,6 +153,8 @@ def follow(track: Track, reading: Reading, habits: Habits) -> float:
                 odds *= step_prior * hours**patience + _known_prior(track, path, habits)
             else:
                 odds *= step_prior
+            if track.values[path] * reading.hours < _NEW_STEP_HOURS:
+                track.new_step_odds = max(track.new_step_odds, odds)
         if odds > best_odds:
             best, best_odds = path, odds
     if best_odds >= 1.0:
@@ -302,4 +307,4 @@ def _take_over(track: Track, path: int, habits: Habits) -> None:
     track.known[0] = track.left_levels[0]
     for other in range(_PATHS):
         track.odds[other] *= (other >= _FIRST_RAMP > path) / fit
-    track.odds[0] = 1.0
+    track.odds[0], track.new_step_odds = 1.0, 0.0
