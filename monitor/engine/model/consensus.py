@@ -4,11 +4,12 @@ import math
 
 from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
-from monitor.engine.features.neighbours import Neighbours
-from monitor.engine.tables import Record, Rows
+from monitor.engine.features.neighbours import MOST_NEIGHBOURS, Neighbours
+from monitor.engine.tables import Array, Record, Rows
 
 # The σ by which healthy neighbours may read apart in one slot.
 _WIDE_DEG = 5.0
+SECTORS = 72
 
 
 class Vote(Record):
@@ -19,6 +20,29 @@ class Vote(Record):
     is_witness: bool
     # The last wind that was found at the turbine, if that was lately. The wind seldom jumps.
     last_wind_deg: float = math.nan
+
+
+@compiled
+def doubt_strays(votes: Rows[Vote], counts: Array) -> None:
+    """Weaken the votes that are far from the commonest of a large site. `counts` is scratch space.
+
+    Most of a neighbourhood can slip in one storm, and only the rest of the site shows who has not.
+    """
+    if len(votes) <= 2 * MOST_NEIGHBOURS:
+        return
+    counts[:], width_deg = 0.0, 360.0 / SECTORS
+    for index in range(len(votes)):
+        if votes[index].is_witness and not math.isnan(votes[index].wind_deg):
+            position = angles.wrap(votes[index].wind_deg) / width_deg
+            for sector in range(int(position) - 1, int(position) + 3):
+                counts[sector % SECTORS] += 2 - abs(sector - position)
+    best = 0
+    for sector in range(SECTORS):
+        if counts[sector] > counts[best]:
+            best = sector
+    for index in range(len(votes)):
+        apart_deg = angles.distance(votes[index].wind_deg, best * width_deg)
+        votes[index].variance += max(apart_deg - 2 * _WIDE_DEG, 0.0) ** 2
 
 
 @compiled

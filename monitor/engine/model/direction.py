@@ -62,7 +62,8 @@ def follow(
     given = block.moments, block.slots, features.neighbours, features.wind, features.trust
     state = compasses, tracks, scales, light_scales, memory.turbines(Unrest)
     weather, reading, row = parameters.of(surroundings, Weather), Reading.table(1)[0], 0
-    tables = (*given, *state, memory.turbines(Terrain), weather, reading, votes, pointing)
+    counts = np.empty(consensus.SECTORS)
+    tables = (*given, *state, memory.turbines(Terrain), weather, reading, votes, counts, pointing)
     while row < len(pointing):
         starts = tracks["starts"][:, 0].copy()
         row, has_news = _follow(row, *tables)
@@ -102,6 +103,7 @@ def _follow(
     weather: Weather,
     reading: Reading,
     votes: Rows[Vote],
+    counts: Array,
     pointings: Grid[Pointing],
 ) -> tuple[int, bool]:
     """Returns the next row. It stops early, with True, for a new level or a newly known fault."""
@@ -119,6 +121,7 @@ def _follow(
                 vote.variance += (
                     strong_noises[index].variances[WHITE] + strong_noises[index].variances[QUICK]
                 )
+        consensus.doubt_strays(votes, counts)
 
         for index in range(len(votes)):
             compass, track, pointing = compasses[index], tracks[index], pointings[row, index]

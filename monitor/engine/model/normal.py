@@ -208,7 +208,9 @@ def _follow(
                     standing, pointing, vane, moments[row].slot, span, true_deg[index], limits
                 ):
                     _judge(standing, pointing, vane, span, limits, proof)
-                now_shown = ((pointing.since + standing.stage) * 8 + standing.shown) * 4 + vane.step_cause
+                now_shown = (
+                    (pointing.since + standing.stage) * 8 + standing.shown
+                ) * 4 + vane.step_cause
                 standing.is_news, standing.last_shown = now_shown != standing.last_shown, now_shown
             if standing.displaced:
                 pointing.offset_deg = angles.difference(pointing.level_deg, standing.normal_deg)

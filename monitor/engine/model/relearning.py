@@ -39,7 +39,9 @@ def review(memory: Memory) -> None:
         pieces = levels.pieces(memory, index)
         track, present = memory.turbines(DirectionTrack)[index], pieces[-1]
         ends, count = [*(one.start for one in pieces[1:]), track.slot], track.count
-        levels_deg = np.array([one.at((one.start + end) // 2) for one, end in zip(pieces, ends, strict=True)])
+        levels_deg = np.array(
+            [one.at((one.start + end) // 2) for one, end in zip(pieces, ends, strict=True)]
+        )
         spans = np.diff([*(one.first_value for one in pieces), count])
         spans = spans * memory.turbines(Compass)["compared_slots"][index] / count
         reach_deg = min(2 * REPAIRED_DEG, abs(signed(present.level - normals_deg[index])) / 2)
