@@ -8,7 +8,12 @@ from monitor.engine import orders
 from monitor.engine.checks.pointing_facts import Facts, tenths
 from monitor.engine.checks.verdicts import BAD, ENDED, NEWS, Finding, Kind, Seen, Verdicts
 from monitor.engine.memory import Memory
-from monitor.engine.model import normal
+from monitor.engine.model.standing import (
+    OFF,
+    RIGHT,
+    UNSEEN,
+    UNSURE,
+)
 from monitor.engine.model.vane import Cause
 from monitor.engine.results import Evidence
 from monitor.engine.tables import anywhere
@@ -24,9 +29,9 @@ def suspects(seen: Seen) -> bool:
 def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts]:
     standing, vane = seen.model.standing, seen.model.vane
     tolerance_deg = seen.surroundings.settings.vane_tolerance_deg
-    is_seen = (standing["shown"] != normal.UNSEEN) & (standing["shown"] != normal.UNSURE)
-    is_settled = (standing["shown"] == normal.OFF) & (vane["step_cause"] != Cause.UNKNOWN)
-    is_settled |= standing["shown"] == normal.RIGHT
+    is_seen = (standing["shown"] != UNSEEN) & (standing["shown"] != UNSURE)
+    is_settled = (standing["shown"] == OFF) & (vane["step_cause"] != Cause.UNKNOWN)
+    is_settled |= standing["shown"] == RIGHT
     is_true = is_settled & (np.abs(vane["error_deg"]) <= tolerance_deg)
     beyond = is_seen & (standing["vane_deg"] != 0) & ~is_true
     codes = np.where(beyond, np.where(standing["is_news"], NEWS, BAD), ENDED * is_true)

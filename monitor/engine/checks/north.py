@@ -17,7 +17,11 @@ from monitor.engine.checks.verdicts import (
     Verdicts,
 )
 from monitor.engine.memory import Memory
-from monitor.engine.model import normal
+from monitor.engine.model.standing import (
+    CORRECTED,
+    OFF,
+    RIGHT,
+)
 from monitor.engine.results import Evidence
 from monitor.engine.times import SLOT_US
 
@@ -35,18 +39,18 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts]:
     encoders_deg = np.abs(signed(errors_deg - standing["vane_deg"]))
     is_lone = ~north.own["is_framed"] & seen.features.wind["operating"]
     # An open offset already tells of a turbine that has left its normal.
-    at_rest = ((standing["shown"] == normal.RIGHT) & ~pointing["unsettled"]) | is_lone
+    at_rest = ((standing["shown"] == RIGHT) & ~pointing["unsettled"]) | is_lone
     beyond = at_rest & (encoders_deg > tolerance_deg + margins_deg)
     within_deg = np.maximum(tolerance_deg - margins_deg, tolerance_deg / 2)
     within = at_rest & (np.maximum(encoders_deg, np.abs(errors_deg)) < within_deg)
     # Whatever the verified correction has left is no reason for a second visit.
-    within |= at_rest & ~beyond & standing["is_news"] & (standing["ending"] == normal.CORRECTED)
+    within |= at_rest & ~beyond & standing["is_news"] & (standing["ending"] == CORRECTED)
     if north.is_new_layout:
         within[0] |= np.isnan(errors_deg[0])
     # No correction may stand while the sources disagree.
     within |= np.isnan(errors_deg) & north.frame.is_disputed
 
-    is_sure = ~np.isnan(errors_deg) & (at_rest | (standing["shown"] >= normal.OFF))
+    is_sure = ~np.isnan(errors_deg) & (at_rest | (standing["shown"] >= OFF))
     codes = np.where(within, ENDED, np.where(standing["is_news"], NEWS, BAD) * is_sure)
 
     def finding(row: int, index: int) -> Finding:

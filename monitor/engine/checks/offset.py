@@ -19,17 +19,21 @@ from monitor.engine.checks.verdicts import (
     Verdicts,
 )
 from monitor.engine.memory import Memory
-from monitor.engine.model import normal
+from monitor.engine.model.standing import (
+    CLEAN_SLOTS,
+    OFF,
+    RELEARNED,
+    RIGHT,
+    VERIFYING,
+)
 from monitor.engine.model.vane import Cause
 from monitor.engine.results import Evidence, Resolution
 from monitor.engine.samples import Signal
-from monitor.engine.tables import Array, anywhere
-from monitor.engine.times import HOUR_SLOTS, SLOT_US
+from monitor.engine.tables import anywhere
+from monitor.engine.times import SLOT_US
 
 KEY = "offset"
 _CRITICAL_DEG = 30.0
-# A new level of an open offset that is too small to be proved is told once it has lasted this long.
-_LASTING_SLOTS = 12 * HOUR_SLOTS
 # By what the slot shows, and by how the episode ended.
 _CODES = np.array([UNKNOWN, ENDED, SUSPECT, BAD, BAD, BAD], np.int8)
 _ENDINGS: tuple[Resolution, ...] = ("recovered", "relearned", "corrected", "withdrawn")
@@ -38,9 +42,7 @@ _FOLLOWS = {"cable_twist": "the cable's twist", "yaw_travel": "the yaw travel"}
 
 def suspects(seen: Seen) -> bool:
     standings = seen.model.standing
-    return anywhere(
-        standings["displaced"], standings["episodes"] > 1, standings["shown"] == normal.OFF
-    )
+    return anywhere(standings["displaced"], standings["episodes"] > 1, standings["shown"] == OFF)
 
 
 def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
@@ -48,14 +50,13 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
     shown = standings["shown"]
     codes = _CODES[shown]
     if standings["displaced"].any() or standings["episodes"].max() > 1:
-        between = (standings["episodes"] > 1) & (standings["clean_slots"] < normal.CLEAN_SLOTS)
-        codes[(shown == normal.VERIFYING) & ~standings["is_off"]] = UNKNOWN
-        codes[standings["is_off"] & (shown == normal.UNSURE) & _has_lasted(seen)] = BAD
-        codes[between & (shown == normal.RIGHT)] = BAD
+        between = (standings["episodes"] > 1) & (standings["clean_slots"] < CLEAN_SLOTS)
+        codes[(shown == VERIFYING) & ~standings["is_off"]] = UNKNOWN
+        codes[between & (shown == RIGHT)] = BAD
         yield Sign("episodes", between | (standings["is_off"] & (standings["episodes"] > 1)))
         codes[(codes == BAD) & standings["is_news"]] = NEWS
         # Whatever the vane has done since the turbine left its normal, the offset tells it.
-        of_encoder = (seen.model.vane["step_cause"] == Cause.ENCODER) & (shown == normal.OFF)
+        of_encoder = (seen.model.vane["step_cause"] == Cause.ENCODER) & (shown == OFF)
         of_encoder &= seen.model.vane["moved_deg"] == standings["moved_deg"]
         yield Sign(KEY, standings["displaced"] & ~of_encoder)
 
@@ -64,21 +65,14 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
         if codes[row, index] != ENDED:
             return _finding(facts)
         evidence = facts.measured()
-        if facts.standing.ending == normal.RELEARNED:
+        if facts.standing.ending == RELEARNED:
             # Nothing moved, so its last stage lasted until now.
             evidence.pop("ended_at", None)
         if facts.vane.lost_since >= facts.standing.onset:
             evidence |= tenths(lost_mwh=facts.vane.lost_mwh)
         return Finding(KEY, evidence=evidence, resolution=_ENDINGS[facts.standing.ending])
 
-    yield Verdicts(KEY, codes, finding, may_fire=shown == normal.OFF)
-
-
-def _has_lasted(seen: Seen) -> Array:
-    pointing = seen.model.pointing
-    slots = pointing["level_slots"] * seen.features.wind["span_slots"]
-    lasted: Array = (slots >= _LASTING_SLOTS) & (abs(pointing["offset_deg"]) > normal.REPAIRED_DEG)
-    return lasted
+    yield Verdicts(KEY, codes, finding, may_fire=shown == OFF)
 
 
 def _finding(facts: Facts) -> Finding:

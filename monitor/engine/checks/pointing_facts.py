@@ -8,8 +8,12 @@ import math
 
 from monitor.engine.angles import signed
 from monitor.engine.checks.verdicts import Seen
-from monitor.engine.model import normal
-from monitor.engine.model.normal import REPAIRED_DEG
+from monitor.engine.model.standing import (
+    CLEAN_SLOTS,
+    REPAIRED_DEG,
+    STILL_TURNED,
+    VERIFYING,
+)
 from monitor.engine.model.trend import FOLLOWS
 from monitor.engine.model.vane import Cause
 from monitor.engine.results import Evidence
@@ -50,7 +54,7 @@ class Facts:
     def order(self) -> Evidence:
         """What is to be done to the vane, and to the north setting."""
         standing, tolerance_deg = self.standing, self._settings.north_tolerance_deg
-        if standing.shown == normal.VERIFYING or self._is_back_unverified():
+        if standing.shown == VERIFYING or self._is_back_unverified():
             return {"repair": "verifying"}
         vane_deg = self.vane_deg
         rest_deg = signed(self.offset_deg - self.moved_deg * self.is_turned) * standing.is_off
@@ -75,18 +79,18 @@ class Facts:
         elif self.follows or (self.pointing.rate_deg_per_day and standing.is_off):
             found["inspect"] = self.follows or "drift"
         elif (has_rest and self.cause == Cause.ENCODER) or (
-            standing.episodes > 1 and standing.clean_slots < normal.CLEAN_SLOTS
+            standing.episodes > 1 and standing.clean_slots < CLEAN_SLOTS
         ):
             found["inspect"] = "encoder"
         return found
 
     def _is_back_unverified(self) -> bool:
-        return self.standing.shown == normal.STILL_TURNED and not self.vane.step_cause
+        return self.standing.shown == STILL_TURNED and not self.vane.step_cause
 
     def _failed_repair(self) -> str:
         """How the last step has missed what was asked, if it looks like a try."""
         standing, pointing = self.standing, self.pointing
-        if standing.shown == normal.STILL_TURNED:
+        if standing.shown == STILL_TURNED:
             return "wrong_part"
         is_restless = standing.episodes > 1 or self.vane.recent_steps > _MOST_STEPS
         if not standing.is_off or is_restless or pointing.rate_deg_per_day:

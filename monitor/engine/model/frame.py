@@ -4,17 +4,29 @@ Each level is measured against the others, so together they could wander anywher
 therefore the one in which the median turbine's normal has not moved since it settled.
 """
 
+import math
+
 import numpy as np
 
+from monitor.circular.core import angles
+from monitor.circular.core.jit import compiled
 from monitor.engine.angles import signed
+from monitor.engine.features.neighbours import LEAST_NEIGHBOURS, Neighbours
 from monitor.engine.memory import Memory
-from monitor.engine.model import history, levels, normal, terrain
+from monitor.engine.model import history, levels, terrain
 from monitor.engine.model.levels import ASKED, FIRST_NOISE_DEG, NORMAL, Compass, DirectionTrack
-from monitor.engine.model.normal import REPAIRED_DEG, YOUNG_SLOTS, Standing
+from monitor.engine.model.north import sources
 from monitor.engine.model.pointing import Pointing
+from monitor.engine.model.standing import (
+    REPAIRED_DEG,
+    WITHDRAWN,
+    YOUNG_SLOTS,
+    Standing,
+    adopt,
+)
 from monitor.engine.model.terrain import Terrain
-from monitor.engine.model.tracker import LEVEL
-from monitor.engine.tables import Array
+from monitor.engine.model.tracker import BIAS, LEVEL
+from monitor.engine.tables import Array, Grid, Rows
 from monitor.engine.times import DAY_SLOTS
 
 _STEADYING_DAYS = 4
@@ -23,8 +35,8 @@ _LASTING_SLOTS = DAY_SLOTS // 2
 
 def review(memory: Memory, slot: int, is_history: bool) -> None:
     standings, known_deg = memory.turbines(Standing), memory.turbines(DirectionTrack)["known"]
-    _turn_back(memory)
     _centre(memory)
+    _turn_back(memory)
     if slot // DAY_SLOTS % _STEADYING_DAYS == 0:
         _steady(memory)
         for index in range(len(standings)):
@@ -34,12 +46,17 @@ def review(memory: Memory, slot: int, is_history: bool) -> None:
 
 
 def _centre(memory: Memory) -> None:
-    """While one level moves unnoticed, those that are measured against it give way a little."""
-    standings, tracks = memory.turbines(Standing), memory.turbines(DirectionTrack)
-    settled = (standings["normal_slots"] >= YOUNG_SLOTS) & ~standings["displaced"]
-    if settled.sum() > 2:
-        away_deg = signed(tracks["means"][:, LEVEL, 0] - standings["normal_deg"])[settled]
-        tracks["means"][:, LEVEL] -= np.median(away_deg)
+    """Nothing shows what all have in common, so it is taken that most turbines have not moved.
+
+    Those that are measured against a level that moves unnoticed would otherwise give way to it.
+    """
+    standings, means = memory.turbines(Standing), memory.turbines(DirectionTrack)["means"]
+    at_rest = (standings["normal_slots"] > 0) & ~standings["displaced"]
+    if at_rest.sum() > LEAST_NEIGHBOURS:
+        means[:, BIAS] -= np.median(means[at_rest, BIAS, 0])
+    at_rest &= standings["normal_slots"] >= YOUNG_SLOTS
+    if at_rest.sum() > LEAST_NEIGHBOURS:
+        means[:, LEVEL] -= np.median(signed(means[:, LEVEL, 0] - standings["normal_deg"])[at_rest])
 
 
 def _steady(memory: Memory) -> None:
@@ -99,5 +116,28 @@ def _hand_over(memory: Memory, stayed: Array, moved: Array, like: int, turn_deg:
     for index in np.flatnonzero(stayed).tolist():
         levels.undo_since(memory, index, int(tracks["starts"][index, 0]))
         standing, since = standings[index], int(tracks["starts"][index, 0])
-        normal.adopt(standing, standing.normal_deg, since, standing.moved_deg, normal.WITHDRAWN)
+        adopt(standing, standing.normal_deg, since, standing.moved_deg, WITHDRAWN)
     memory.turbines(Compass)["wind_deg"] = np.nan
+    sources.doubt_frame(memory, int(start))
+
+
+@compiled
+def may_be_the_others(
+    standing: Standing,
+    standings: Rows[Standing],
+    pointings: Grid[Pointing],
+    row: int,
+    index: int,
+    neighbours: Neighbours,
+    span: int,
+) -> bool:
+    """Whether a new step may be its neighbours' corrections. `_turn_back` decides."""
+    pointing, complied = pointings[row, index], 0
+    if standing.is_off or not math.isnan(standing.asked_deg):
+        return False
+    turn_deg = angles.difference(standing.normal_deg, pointing.level_deg)
+    for place in range(neighbours.count):
+        other = neighbours.indices[place]
+        asked_deg = standings[other].asked_deg - pointings[row, other].level_deg
+        complied += angles.distance(asked_deg, turn_deg) < angles.distance(asked_deg, 0.0) / 2
+    return 2 * complied > neighbours.count and pointing.level_slots * span < 2 * DAY_SLOTS

@@ -6,18 +6,24 @@ changing, the first is one among others, and the normal is where the turbine spe
 
 import numpy as np
 
+from monitor.circular.core import angles
+from monitor.circular.core.jit import compiled
 from monitor.engine.angles import signed
-from monitor.engine.features.neighbours import Neighbours
+from monitor.engine.features.neighbours import LEAST_NEIGHBOURS, Neighbours
 from monitor.engine.memory import Memory
-from monitor.engine.model import levels, normal
+from monitor.engine.model import levels
 from monitor.engine.model.levels import Compass, DirectionTrack
-from monitor.engine.model.normal import (
+from monitor.engine.model.pointing import Pointing
+from monitor.engine.model.standing import (
     NORTHED_DEG,
     RECURRENCE_SLOTS,
+    RELEARNED,
     REPAIRED_DEG,
     YOUNG_SLOTS,
     Standing,
+    adopt,
 )
+from monitor.engine.tables import Grid
 
 # A turbine that has had this many episodes is restless, and so is a site with this share of those.
 _RESTLESS_EPISODES, _RESTLESS_SHARE = 3, 0.25
@@ -60,8 +66,21 @@ def review(memory: Memory) -> None:
         # A normal that reads as the neighbours do is right, however seldom it is held.
         if not 2 * after < len(others_deg) < 2 * before:
             standing = standings[index]
-            normal.adopt(
-                standing, present.level, present.start, standing.moved_deg, normal.RELEARNED
-            )
+            adopt(standing, present.level, present.start, standing.moved_deg, RELEARNED)
             # A level that keeps changing has not stopped doing so.
             standing.episodes, standing.clean_slots = int(restless[index]), 0
+
+
+@compiled
+def joins_the_others(
+    standing: Standing, pointings: Grid[Pointing], row: int, index: int, neighbours: Neighbours
+) -> bool:
+    """Whether a young normal stood apart from neighbours that agree, and the level joins them."""
+    level_deg, before, after = pointings[row, index].level_deg, 0, 0
+    if standing.normal_slots >= YOUNG_SLOTS or neighbours.count < LEAST_NEIGHBOURS:
+        return False
+    for place in range(neighbours.count):
+        other_deg = pointings[row, neighbours.indices[place]].level_deg
+        before += angles.distance(other_deg, standing.normal_deg) <= 2 * NORTHED_DEG
+        after += angles.distance(other_deg, level_deg) <= NORTHED_DEG
+    return 2 * before < neighbours.count < 2 * after

@@ -13,8 +13,8 @@ from monitor.engine.features.stage import Features
 from monitor.engine.features.wind import Wind
 from monitor.engine.memory import Memory
 from monitor.engine.model.direction import LIGHT_MPS, STRONG_MPS
-from monitor.engine.model.normal import Standing
 from monitor.engine.model.pointing import Pointing
+from monitor.engine.model.standing import Standing
 from monitor.engine.tables import Array, Grid, Record, Rows, array
 from monitor.engine.times import HOUR_SLOTS
 

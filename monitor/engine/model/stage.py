@@ -8,10 +8,10 @@ from monitor.engine.memory import Memory
 from monitor.engine.model import cup, direction, frame, normal, relearning, speed_curve, trend, vane
 from monitor.engine.model.cup import Cup
 from monitor.engine.model.levels import Compass, DirectionScales, DirectionTrack, LightWindScales
-from monitor.engine.model.normal import Standing
 from monitor.engine.model.north import knowledge
 from monitor.engine.model.pointing import DirectionHistory, Pointing
 from monitor.engine.model.speed_curve import LightWind
+from monitor.engine.model.standing import Standing
 from monitor.engine.model.terrain import Terrain
 from monitor.engine.model.trend import Trend
 from monitor.engine.model.unrest import Unrest

@@ -16,8 +16,8 @@ from monitor.engine.angles import signed
 from monitor.engine.features.stage import Features
 from monitor.engine.features.wind import Wind
 from monitor.engine.memory import Memory
-from monitor.engine.model.normal import Standing
 from monitor.engine.model.pointing import Pointing
+from monitor.engine.model.standing import Standing
 from monitor.engine.slots.block import Block, Moment, Slot
 from monitor.engine.tables import Array, Grid, Record, Rows, array
 from monitor.engine.times import HOUR_SLOTS, SLOT_US
