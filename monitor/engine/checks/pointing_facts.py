@@ -11,6 +11,7 @@ from monitor.engine.checks.verdicts import Seen
 from monitor.engine.model.standing import (
     CLEAN_SLOTS,
     REPAIRED_DEG,
+    RETURNED,
     STILL_TURNED,
     VERIFYING,
 )
@@ -127,7 +128,7 @@ class Facts:
         if self.pointing.since > self.standing.onset > 0:
             found["ended_at"] = rfc3339(self.pointing.since * SLOT_US)
         # A level that has just become the normal has no offset to measure.
-        if self.standing.ending == normal.RETURNED:
+        if self.standing.ending == RETURNED:
             offset_deg = signed(self.pointing.level_deg - self.standing.normal_deg)
             found |= tenths(measured_offset_deg=offset_deg)
         return found | tenths(

@@ -55,8 +55,9 @@ def take_change(
 
 
 @compiled
-def rest(standing: Standing, pointing: Pointing, span: int) -> None:
+def rest(standing: Standing, pointing: Pointing, span: int, proof: Proof) -> None:
     standing.normal_slots += span
+    standing.weather_deg = _weather_deg(pointing, proof)
     wander_deg = angles.difference(pointing.level_deg, standing.normal_deg)
     standing.normal_deg += wander_deg * span / min(standing.normal_slots, YOUNG_SLOTS)
     standing.shown = RIGHT
@@ -79,9 +80,13 @@ def judge(
         # An encoder that slips to and fro does not come back exactly.
         near_deg = max(near_deg, min(standing.peak_deg / 2, proof.inexact_deg))
 
+    if is_long or not standing.weather_deg:
+        standing.weather_deg = _weather_deg(pointing, proof)
     standing.shown, standing.evidence = UNSURE, 0.0
     if size_deg >= near_deg:
-        if size_deg > _least_deg(pointing, slots, limits, proof):
+        sigma_deg = pointing.sigma_deg * (slots < proof.weather_hours * HOUR_SLOTS)
+        margin_deg = max(proof.sigmas * sigma_deg, standing.weather_deg)
+        if size_deg > math.hypot(limits.least_deg, margin_deg):
             standing.evidence = pointing.exposure * size_deg**2
         if _is_off(standing, pointing, size_deg, slots, proof):
             _go_off(standing, pointing, size_deg)
@@ -101,11 +106,10 @@ def judge(
 
 
 @compiled
-def _least_deg(pointing: Pointing, slots: int, limits: Limits, proof: Proof) -> float:
-    """The least offset that its weather cannot make."""
-    sigma_deg = pointing.sigma_deg * (slots < proof.weather_hours * HOUR_SLOTS)
-    margin_deg = max(proof.sigmas * sigma_deg, proof.slow_sigmas * pointing.slow_wander_deg)
-    return max(math.hypot(limits.least_deg, margin_deg), proof.quick_sigmas * pointing.wander_deg)
+def _weather_deg(pointing: Pointing, proof: Proof) -> float:
+    return max(
+        proof.slow_sigmas * pointing.slow_wander_deg, proof.quick_sigmas * pointing.wander_deg
+    )
 
 
 @compiled

@@ -15,7 +15,6 @@ from monitor.engine.features.neighbours import LEAST_NEIGHBOURS, Neighbours
 from monitor.engine.memory import Memory
 from monitor.engine.model import history, levels, terrain
 from monitor.engine.model.levels import ASKED, FIRST_NOISE_DEG, NORMAL, Compass, DirectionTrack
-from monitor.engine.model.north import sources
 from monitor.engine.model.pointing import Pointing
 from monitor.engine.model.standing import (
     REPAIRED_DEG,
@@ -118,7 +117,6 @@ def _hand_over(memory: Memory, stayed: Array, moved: Array, like: int, turn_deg:
         standing, since = standings[index], int(tracks["starts"][index, 0])
         adopt(standing, standing.normal_deg, since, standing.moved_deg, WITHDRAWN)
     memory.turbines(Compass)["wind_deg"] = np.nan
-    sources.doubt_frame(memory, int(start))
 
 
 @compiled

@@ -124,7 +124,7 @@ def _follow(
                 repairs.take_vane(standing, vane, true_deg[index], limits)
                 standing.clean_slots += span * (not standing.is_off)
                 if not standing.displaced:
-                    episodes.rest(standing, pointing, span)
+                    episodes.rest(standing, pointing, span, proof)
                 elif frame.may_be_the_others(
                     standing, standings, pointings, row, index, neighbours[index], span
                 ):

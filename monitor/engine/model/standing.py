@@ -49,6 +49,8 @@ class Standing(Record):
     # The start of the level that was last seen, and whether that is a step away from the normal.
     since: int
     displaced: bool
+    # The largest offset that its weather can make. A new step would widen it, so it then stands.
+    weather_deg: float
     # The evidence of an offset at this level, and at those since it was last near its normal.
     evidence: float
     earlier_evidence: float

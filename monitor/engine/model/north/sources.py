@@ -188,17 +188,6 @@ def forget_frame(memory: Memory, slot: int) -> None:
     found.turned, found.frame_day, found.is_mixed = slot, slot // DAY_SLOTS, False
 
 
-def doubt_frame(memory: Memory, slot: int) -> None:
-    """The frame has been turned back, so what a reference has shown of it since then is wrong."""
-    if FrameSums not in memory.site_tables:
-        return
-    daily = memory.notes(DailyGaps, None)
-    gaps_deg = daily.until(daily.stop_day)
-    gaps_deg[max(len(gaps_deg) - daily.stop_day + slot // DAY_SLOTS, 0) :] = math.nan
-    daily.packed = gaps_deg.astype("<f4").tobytes()
-    memory.site(FrameSums).gap[:] = memory.notes(NorthAnswers).due_day = 0
-
-
 def _mark(memory: Memory, surroundings: Surroundings, found: NorthAnswers) -> None:
     marked = {name for name, place in surroundings.layout.items() if place.true_north}
     sums, frame = memory.turbines(NorthSums), memory.site(FrameSums)
