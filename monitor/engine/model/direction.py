@@ -206,7 +206,7 @@ def _compare(
     compass.terrain_deg, unseen_deg = terrain.at(land, wind_deg)
     level_deg, observed_deg = (
         track.means[LEVEL, 0],
-        trust.direction_deg - wind_deg - compass.terrain_deg,
+        trust.direction_deg - wind_deg - compass.terrain_deg - compass.skew_deg,
     )
     pointing.has_moved, compass.read_deg = (
         trust.direction_deg != compass.read_deg,

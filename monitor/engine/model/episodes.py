@@ -57,9 +57,12 @@ def take_change(
 @compiled
 def rest(standing: Standing, pointing: Pointing, span: int, proof: Proof) -> None:
     standing.normal_slots += span
-    standing.weather_deg = _weather_deg(pointing, proof)
+    standing.weather_deg = _weather_deg(standing, pointing, proof)
     wander_deg = angles.difference(pointing.level_deg, standing.normal_deg)
     standing.normal_deg += wander_deg * span / min(standing.normal_slots, YOUNG_SLOTS)
+    strayed_deg = angles.distance(standing.normal_deg, standing.anchor_deg)
+    if strayed_deg > standing.strayed_deg:
+        standing.strayed_deg = strayed_deg
     standing.shown = RIGHT
 
 
@@ -81,7 +84,7 @@ def judge(
         near_deg = max(near_deg, min(standing.peak_deg / 2, proof.inexact_deg))
 
     if is_long or not standing.weather_deg:
-        standing.weather_deg = _weather_deg(pointing, proof)
+        standing.weather_deg = _weather_deg(standing, pointing, proof)
     standing.shown, standing.evidence = UNSURE, 0.0
     if size_deg >= near_deg:
         sigma_deg = pointing.sigma_deg * (slots < proof.weather_hours * HOUR_SLOTS)
@@ -100,15 +103,20 @@ def judge(
         if standing.is_off and has_gone:
             standing.ended, standing.clean_slots = pointing.since, slots
             standing.ending = RETURNED if pointing.since > standing.onset else RELEARNED
+            # One that is taken back never was.
+            standing.episodes -= standing.ending == RELEARNED
             standing.is_off = False
         if not standing.is_off:
             standing.displaced, standing.is_new, standing.shown = False, False, RIGHT
 
 
 @compiled
-def _weather_deg(pointing: Pointing, proof: Proof) -> float:
+def _weather_deg(standing: Standing, pointing: Pointing, proof: Proof) -> float:
+    """By its wander over hours, days and seasons. The last may be a fault, so it is bounded."""
     return max(
-        proof.slow_sigmas * pointing.slow_wander_deg, proof.quick_sigmas * pointing.wander_deg
+        proof.quick_sigmas * pointing.wander_deg,
+        proof.slow_sigmas * pointing.slow_wander_deg,
+        min(standing.strayed_deg, REPAIRED_DEG),
     )
 
 
@@ -124,7 +132,7 @@ def _is_off(
         return has_lasted and shows_it and pointing.has_moved and not pointing.unsettled
     # A new stage can wait until its size is known.
     is_measured = slots >= _LEAST_HOLD_SLOTS and standing.evidence >= proof.exposure
-    is_measured |= slots >= _LASTING_SLOTS and size_deg > REPAIRED_DEG
+    is_measured |= slots >= _LASTING_SLOTS and size_deg > REPAIRED_DEG + pointing.sigma_deg
     return is_measured or (has_lasted and pointing.since == standing.onset)
 
 

@@ -53,6 +53,8 @@ def _centre(memory: Memory) -> None:
     at_rest = (standings["normal_slots"] > 0) & ~standings["displaced"]
     if at_rest.sum() > LEAST_NEIGHBOURS:
         means[:, BIAS] -= np.median(means[at_rest, BIAS, 0])
+        missed_deg = np.median(memory.turbines(Terrain)["common_deg"][at_rest])
+        memory.turbines(Compass)["skew_deg"] += missed_deg * DAY_SLOTS / YOUNG_SLOTS
     at_rest &= standings["normal_slots"] >= YOUNG_SLOTS
     if at_rest.sum() > LEAST_NEIGHBOURS:
         means[:, LEVEL] -= np.median(signed(means[:, LEVEL, 0] - standings["normal_deg"])[at_rest])

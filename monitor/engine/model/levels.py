@@ -47,6 +47,8 @@ class Compass(Record):
     wind_deg: float = nan
     wind_slot: int
     terrain_deg: float
+    # Skewed noise makes every turbine read this much higher than the middle of the others.
+    skew_deg: float
     # Its last reading that was compared, and the σ of the slow weather and its swing then.
     read_deg: float = nan
     slow_deg: float = nan

@@ -18,7 +18,7 @@ class Weather(Habits):
     ramp_cost: float = 8.0
     patience: float = 3.4
     bias_sigma: float = 7.0
-    daily_wander: float = 0.14
+    daily_wander: float = 0.16
     # Each noise, in the measured scales of one slot, three hours and a day and a half.
     white_share: float = 1.0
     quick_share: float = 1.1
@@ -46,7 +46,7 @@ class Proof(Record):
     # It is this many of its own σ, and this many times the weather of days, and of hours.
     sigmas: float = 2.0
     slow_sigmas: float = 5.0
-    quick_sigmas: float = 1.8
+    quick_sigmas: float = 1.6
     # Its square, times the hours that it has lasted, is this many variances of the weather.
     exposure: float = 55.0
     # What lasts this long is no night's veer, and is told even if only light wind has shown it.

@@ -36,6 +36,8 @@ class Standing(Record):
     normal_deg: float = nan
     # The normal when it had settled. The frame hangs on these.
     anchor_deg: float = nan
+    # The furthest that the normal has been from that.
+    strayed_deg: float
     # The vane's error at the normal, if that is beyond the tolerance, and `Vane.moved_deg` there.
     vane_deg: float
     moved_deg: float
