@@ -24,11 +24,11 @@ from monitor.engine.model.standing import (
     adopt,
 )
 from monitor.engine.model.terrain import Terrain
-from monitor.engine.model.tracker import BIAS, LEVEL
+from monitor.engine.model.tracker import BIAS, LEVEL, RATE
 from monitor.engine.tables import Array, Grid, Rows
 from monitor.engine.times import DAY_SLOTS
 
-_STEADYING_DAYS = 4
+_STEADYING_DAYS, _SKEW_DAYS = 4, 30
 _LASTING_SLOTS = DAY_SLOTS // 2
 
 
@@ -54,10 +54,12 @@ def _centre(memory: Memory) -> None:
     if at_rest.sum() > LEAST_NEIGHBOURS:
         means[:, BIAS] -= np.median(means[at_rest, BIAS, 0])
         missed_deg = np.median(memory.turbines(Terrain)["common_deg"][at_rest])
-        memory.turbines(Compass)["skew_deg"] += missed_deg * DAY_SLOTS / YOUNG_SLOTS
-    at_rest &= standings["normal_slots"] >= YOUNG_SLOTS
-    if at_rest.sum() > LEAST_NEIGHBOURS:
-        means[:, LEVEL] -= np.median(signed(means[:, LEVEL, 0] - standings["normal_deg"])[at_rest])
+        memory.turbines(Compass)["skew_deg"] += missed_deg / _SKEW_DAYS
+    # Those that drift count too, or a frame that turned would seem to be a drift of them all.
+    counted = ~standings["is_off"] | (means[:, RATE, 0] != 0)
+    counted &= standings["normal_slots"] >= YOUNG_SLOTS
+    if counted.sum() > LEAST_NEIGHBOURS:
+        means[:, LEVEL] -= np.median(signed(means[:, LEVEL, 0] - standings["normal_deg"])[counted])
 
 
 def _steady(memory: Memory) -> None:
