@@ -29,7 +29,8 @@ from monitor.engine.tables import Array, Grid, Rows
 from monitor.engine.times import DAY_SLOTS
 
 _STEADYING_DAYS, _SKEW_DAYS = 4, 30
-_LASTING_SLOTS = DAY_SLOTS // 2
+# Whose step it was is decided between these ages of the step.
+_LASTING_SLOTS, _UNDECIDED_SLOTS = DAY_SLOTS // 2, 2 * DAY_SLOTS
 
 
 def review(memory: Memory, slot: int, is_history: bool) -> None:
@@ -55,8 +56,10 @@ def _centre(memory: Memory) -> None:
         means[:, BIAS] -= np.median(means[at_rest, BIAS, 0])
         missed_deg = np.median(memory.turbines(Terrain)["common_deg"][at_rest])
         memory.turbines(Compass)["skew_deg"] += missed_deg / _SKEW_DAYS
-    # Those that drift count too, or a frame that turned would seem to be a drift of them all.
-    counted = ~standings["is_off"] | (means[:, RATE, 0] != 0)
+    # Those that seem to wander off count too, or a frame that turned would be a drift of them all.
+    is_unproved = ~standings["is_off"] & np.isnan(standings["asked_deg"])
+    is_unproved &= memory.turbines(Pointing)["level_slots"] > _UNDECIDED_SLOTS
+    counted = ~standings["displaced"] | is_unproved | (means[:, RATE, 0] != 0)
     counted &= standings["normal_slots"] >= YOUNG_SLOTS
     if counted.sum() > LEAST_NEIGHBOURS:
         means[:, LEVEL] -= np.median(signed(means[:, LEVEL, 0] - standings["normal_deg"])[counted])
@@ -142,4 +145,4 @@ def may_be_the_others(
         other = neighbours.indices[place]
         asked_deg = standings[other].asked_deg - pointings[row, other].level_deg
         complied += angles.distance(asked_deg, turn_deg) < angles.distance(asked_deg, 0.0) / 2
-    return 2 * complied > neighbours.count and pointing.level_slots * span < 2 * DAY_SLOTS
+    return 2 * complied > neighbours.count and pointing.level_slots * span < _UNDECIDED_SLOTS
