@@ -21,7 +21,7 @@ def demo(
         str | None,
         typer.Option(
             metavar="HOST:PORT",
-            help="Where to serve the fleet page. By default, a free port on loopback.",
+            help="Where to serve the fleet page. By default, loopback, on port 9464 or a free one.",
         ),
     ] = None,
 ) -> None:

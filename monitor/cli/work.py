@@ -74,7 +74,7 @@ COMMANDS = (
     pause,
     _for_a_turbine_or_site("resume", "End a pause early. What is still wrong is then told."),
     _for_a_turbine(
-        "replaced", "Say that a turbine has a new sensor: close its faults, and learn it afresh."
+        "replaced", "Say that a turbine has a new sensor: close its faults, and check the new one."
     ),
     _for_a_turbine(
         "accept", "Take a turbine's present offset as its new normal, and close that incident."

@@ -24,7 +24,7 @@ _REPLAYED_S = 86_400
 _ENDINGS: dict[Action, tuple[type[Accept | Retire | Replaced], str, str]] = {
     "accept": (Accept, "accepted", "its present offset is now its normal"),
     "retire": (Retire, "retired", "retired; it starts afresh if it sends data again"),
-    "replaced": (Replaced, "replaced", "its faults are closed, and its level is learned afresh"),
+    "replaced": (Replaced, "replaced", "its faults are closed, and the new sensor will be checked"),
 }
 
 
