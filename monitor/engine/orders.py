@@ -4,7 +4,7 @@ from monitor.engine.results import Evidence
 
 # The kinds whose evidence holds the turbine's whole order. The newest alert has the last word.
 ORDERING_KINDS = ("offset", "drift", "north", "misalignment")
-# A told angle is told again once it is this far out, and a tenth of itself.
+# A crew enters the angle that was last told, so it is told again once it is this far out.
 _NEWS_DEG = 4.0
 _ANGLES = ("vane_error_deg", "correction_deg", "vane_doubt_deg")
 
@@ -63,7 +63,7 @@ def has_changed(told: Evidence, found: Evidence, *names: str) -> bool:
         if (name in told) != (name in found):
             return True
         before_deg, now_deg = float(told.get(name, 0)), float(found.get(name, 0))
-        if abs((now_deg - before_deg + 180) % 360 - 180) >= max(_NEWS_DEG, abs(before_deg) / 10):
+        if abs((now_deg - before_deg + 180) % 360 - 180) >= max(_NEWS_DEG, abs(before_deg) / 30):
             return True
     return told.get("inspect") != found.get("inspect") or has_cost_more(told, found)
 

@@ -186,6 +186,8 @@ def _vote(
     vote.wind_deg = read_deg - track.means[LEVEL, 0] - days * track.means[RATE, 0]
     vote.wind_deg -= _lightness(wind.speed_mps) * track.means[BIAS, 0]
     vote.variance = compass.doubt_deg**2 + tracker.sigma(track) ** 2 + _LEAST_VARIANCE
+    # Coarse vanes are a whole step apart by turns, and their mean is what is right.
+    vote.variance += wind.resolution_deg**2 / 2
     if track.values[0] * wind.span_slots < DAY_SLOTS:
         # A level that has just stepped may as soon step back.
         vote.variance += (angles.distance(track.means[LEVEL, 0], track.left_levels[0]) / 3) ** 2
@@ -235,6 +237,7 @@ def _weigh(
     white = (
         weather.white_share**2 * max(white, weather.jitter_share * lately.jitter) + _LEAST_VARIANCE
     )
+    white += wind.resolution_deg**2 / 4
     if not math.isnan(trust.scatter_deg):
         white = max(white, (weather.scatter_share * trust.scatter_deg) ** 2)
     # In steady wind, a coarse vane's rounding lasts.

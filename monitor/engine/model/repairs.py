@@ -10,6 +10,7 @@ from monitor.engine.model.standing import (
     CORRECTED,
     RECURRENCE_SLOTS,
     REPAIRED_DEG,
+    UNSURE,
     VERIFYING,
     Limits,
     Standing,
@@ -75,7 +76,7 @@ def verify(
     is_overdue = slot - pointing.since >= _CHECK_SLOTS and not mends_vane
     is_cleared = is_overdue and vane.may_have_moved_deg < abs(offset_deg) / 3
     is_checked = cause != Cause.UNKNOWN.value or is_cleared or not vane.can_tell
-    standing.shown = VERIFYING
+    standing.shown = VERIFYING if slots >= _MEASURED_SLOTS / 2 else UNSURE
     if slots >= (_MEASURED_SLOTS if is_checked else _LONGEST_CHECK_SLOTS):
         adopt(standing, pointing.level_deg, pointing.since, vane.moved_deg, CORRECTED)
         vane_deg = 0.0 if mends_vane else standing.vane_deg + moved_deg
