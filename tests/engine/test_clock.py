@@ -106,3 +106,15 @@ def test_the_alerts_do_not_depend_on_the_blocks():
     alerts = [draft.alert for draft in judge.incidents.drafts]
     assert sorted(fired(alerts)) == [("T2", "clock"), ("T3", "offset"), ("T4", "spikes")]
     assert alerts == alerts_of(grid)
+
+
+def test_a_sensor_on_a_mast_that_loses_the_gusts_and_points_back_does_not_wait_for_a_clock():
+    grid, random = turbines(days=8), np.random.default_rng(0)
+    grid["power_kw"] = np.nan
+    gusty_mps = grid["speed_mps"][:, :1] + random.exponential(1, (len(grid), 1))
+    grid["speed_mps"] = gusty_mps + random.normal(0, 0.05, grid.shape)
+    grid["speed_mps"][7 * DAY :, 1] = random.uniform(5, 9, DAY)
+    turn(grid[7 * DAY :, 1], 150)
+    first, *_ = alerts_of(grid)
+    assert (first.turbine, first.kind) == ("T2", "offset")
+    assert day(first.time) <= 7 + 3 / 24

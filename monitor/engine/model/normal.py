@@ -131,7 +131,7 @@ def _follow(
                     standing.shown = UNSURE
                 # If a sensor is known to be right, it is the frame that has turned.
                 elif marked[index] or relearning.joins_the_others(
-                    standing, pointings, row, index, neighbours[index]
+                    standing, pointing.level_deg, standings, neighbours[index]
                 ):
                     adopt(standing, pointing.level_deg, pointing.since, vane.moved_deg, RELEARNED)
                 elif not repairs.verify(

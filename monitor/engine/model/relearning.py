@@ -13,7 +13,6 @@ from monitor.engine.features.neighbours import LEAST_NEIGHBOURS, Neighbours
 from monitor.engine.memory import Memory
 from monitor.engine.model import levels
 from monitor.engine.model.levels import Compass, DirectionTrack
-from monitor.engine.model.pointing import Pointing
 from monitor.engine.model.standing import (
     NORTHED_DEG,
     RECURRENCE_SLOTS,
@@ -23,7 +22,7 @@ from monitor.engine.model.standing import (
     Standing,
     adopt,
 )
-from monitor.engine.tables import Grid
+from monitor.engine.tables import Rows
 
 # A turbine that has had this many episodes is restless, and so is a site with this share of those.
 _RESTLESS_EPISODES, _RESTLESS_SHARE = 3, 0.25
@@ -73,14 +72,14 @@ def review(memory: Memory) -> None:
 
 @compiled
 def joins_the_others(
-    standing: Standing, pointings: Grid[Pointing], row: int, index: int, neighbours: Neighbours
+    standing: Standing, level_deg: float, standings: Rows[Standing], neighbours: Neighbours
 ) -> bool:
-    """Whether a young normal stood apart from neighbours that agree, and the level joins them."""
-    level_deg, before, after = pointings[row, index].level_deg, 0, 0
+    """Whether a young normal stood apart from others that agree, and the level joins them."""
     if standing.normal_slots >= YOUNG_SLOTS or neighbours.count < LEAST_NEIGHBOURS:
         return False
+    before = after = 0
     for place in range(neighbours.count):
-        other_deg = pointings[row, neighbours.indices[place]].level_deg
+        other_deg = standings[neighbours.indices[place]].normal_deg
         before += angles.distance(other_deg, standing.normal_deg) <= 2 * NORTHED_DEG
         after += angles.distance(other_deg, level_deg) <= NORTHED_DEG
     return 2 * before < neighbours.count < 2 * after
