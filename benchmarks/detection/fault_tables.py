@@ -64,6 +64,8 @@ def fault_table(table: Table, baselines: list[Detector], runner: Runner) -> None
     table.row(
         "Another turbine is blamed", "15% at most; aim 4%", [*map(percent, wrong)], wrong[0] <= 0.15
     )
+    named = [share([one.named_another for one in column]) for column in everything]
+    table.row("The same, not counting ice on the site", "", [*map(percent, named)])
     counts = [runner.trials, f"about {len(everything[1]) / len(FAULTS):.0f}"]
     counts += [runner.baseline_trials] * len(baselines)
     table.row("Trials of each fault", "", [*map(str, counts)])

@@ -82,6 +82,8 @@ class Outcome:
     # None from a detector that names no fault.
     first_kind_right: bool | None
     blamed_another: bool
+    # The same, leaving out the incidents of the whole site, which name no turbine.
+    named_another: bool
 
 
 def share(values: list[bool | None]) -> float:
@@ -112,7 +114,8 @@ class Trial:
                 self.history, self.turbine, self.onset_us, right[0].time_us
             )
         first_right = bool(own) and own[0].kind in self.fault.kinds
-        return Outcome(self.onset_us, delay_hours, first_right, len(after) > len(own))
+        named = any(alarm.turbine not in (None, self.turbine) for alarm in after)
+        return Outcome(self.onset_us, delay_hours, first_right, len(after) > len(own), named)
 
 
 def operating_hours(history: History, turbine: str, from_us: int, to_us: int) -> float:

@@ -34,9 +34,9 @@ class CupHabits(Habits):
     """Sizes are in percent. A step is cheap, since it has a referee to pass."""
 
     step_cost: float = 14.0
+    lasting_step_cost: float = 14.0
     known_step_cost: float = 6.0
     ramp_cost: float = 14.0
-    patience: float = 0.0
     most_evidence: float = 6.0
     quick_memory: float = 24.0
     slow_memory: float = 288.0

@@ -1,4 +1,4 @@
-"""The direction model's parameters. They were chosen on La Haute Borne.
+"""The direction model's parameters. The tracker's own are in tracker.py.
 
 `python -m benchmarks.detection.sensitivity` moves each of them, and shows what that does.
 """
@@ -15,10 +15,6 @@ _R = TypeVar("_R", bound=Record)
 class Weather(Habits):
     """How the noise in a direction follows from what is measured."""
 
-    ramp_cost: float = 8.0
-    patience: float = 3.4
-    bias_sigma: float = 7.0
-    daily_wander: float = 0.16
     # Each noise, in the measured scales of one slot, three hours and a day and a half.
     white_share: float = 1.0
     quick_share: float = 1.1
@@ -43,7 +39,8 @@ class Weather(Habits):
 class Proof(Record):
     """When a change of level is an offset."""
 
-    # It is this many of its own σ, and this many times the weather of days, and of hours.
+    # It is beyond `min_offset_deg` by this many of its own σ, and this many times the weather of
+    # days, and of hours.
     sigmas: float = 2.0
     slow_sigmas: float = 5.0
     quick_sigmas: float = 1.6

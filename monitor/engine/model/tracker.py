@@ -36,23 +36,23 @@ KNOWN_LEVELS = 3
 class Habits(Record):
     """How levels and weather behave. Costs are in nats, and times in slots."""
 
-    # Of any step; of one to a level that was held before or is asked for; and of a new rate.
+    # Of a new step, and of one that has lasted as long as the slow weather does. Weather seldom
+    # holds, so the cost falls evenly with each doubling of the step's age.
     step_cost: float = 22.0
+    lasting_step_cost: float = 9.0
+    # Of a step to a level that was held before or is asked for, and of a new rate.
     known_step_cost: float = 9.0
-    ramp_cost: float = 9.0
-    # Weather seldom holds for long, so a step costs this much less for each e-fold of its hours,
-    # up to the slow weather's memory.
-    patience: float = 0.0
+    ramp_cost: float = 8.0
     # The most that one value can count for.
     most_evidence: float = 6.0
     quick_memory: float = 6.0
     slow_memory: float = 288.0
     # The σ by which a healthy level wanders in a day, as the seasons change the terrain.
-    daily_wander: float = 0.12
+    daily_wander: float = 0.16
     # The σ by which a repair misses a known level.
     repair_sigma: float = 1.5
     # The σ of a new bias in light wind, as from a stiff bearing or an idling rotor.
-    bias_sigma: float = 8.0
+    bias_sigma: float = 7.0
 
 
 class Track(Record):
@@ -137,8 +137,9 @@ def follow(track: Track, reading: Reading, habits: Habits) -> float:
     best, best_odds, best_step_fit, track.new_step_odds = 0, 0.0, 0.0, 0.0
     step_prior, ramp_prior = math.exp(-habits.step_cost), math.exp(-habits.ramp_cost)
     slow_hours = habits.slow_memory / HOUR_SLOTS
+    patience = (habits.step_cost - habits.lasting_step_cost) / math.log(slow_hours)
     # While the level drifts, an error in its rate looks like a small step that lasts.
-    patience = 0.0 if track.means[RATE, 0] else habits.patience
+    patience *= track.means[RATE, 0] == 0
     for path in range(1, _PATHS):
         odds = track.odds[path]
         if path >= _FIRST_RAMP:
