@@ -337,6 +337,7 @@ STORIES = (
     a_vane_that_is_turned_back_too_little_says_so,
     a_vane_that_was_always_off_and_a_wrong_north_are_one_job,
     a_vane_that_was_always_off_is_mended_with_north_in_one_visit,
+    a_vane_that_was_always_off_is_mended_alone,
     a_vane_that_was_always_off_stays_open_if_only_north_is_set,
     a_true_vane_that_replaces_one_that_was_always_off_is_healthy,
     a_step_to_north_with_no_angles_says_that_the_vane_was_not_checked,
