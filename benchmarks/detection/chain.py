@@ -111,6 +111,8 @@ def mast_table(table: Table, folder: Path) -> None:
     fired_us = [us(a.time) for a in alerts if (a.kind, a.state) == ("icing", "firing")]
     warmest_c = np.nanmax(block.rows["temperature_c"][np.isin(times_us, fired_us)], initial=-99)
     table.row("Warmest air at a firing", "5 °C", [f"{warmest_c:.1f} °C"], bool(warmest_c <= 5))
+    factors = {one.incident for one in alerts if one.evidence.get("cause") == "factor"}
+    table.row("Cup factors, of which none is labelled", "0", [str(len(factors))], not factors)
     for sensor, start_us, _, reason in labels:
         if reason == "Invalid":
             named = [a for a in alerts if a.kind in ("stuck", "anemometer") and sensor in a.summary]

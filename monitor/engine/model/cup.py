@@ -250,6 +250,13 @@ def _follow(
             own.leeway = max(LEAST_LEEWAY, 2 * math.sqrt(noises[CURVE][index].variances[QUICK]))
 
             was_off = cup.since[CUP] > 0, cup.since[SPARE] > 0
+            # A change within the warm-up may as well be the end of a fault.
+            is_early = _began_early(main, tracks[0][index], usual)
+            is_early |= _began_early(twin, tracks[1][index], usual)
+            if is_early and not (was_off[0] or was_off[1]):
+                cup_usual.forget(usual)
+                cup_change.begin(main, -1, 0.0, 0.0)
+                cup_change.begin(twin, -1, 0.0, 0.0)
             if usual.readings > cup_usual.WARM_UP_READINGS:
                 _conclude(cup, own, main, twin, tracks[0][index], tracks[1][index])
             if own.error and cup_usual.joins_peers(
@@ -264,6 +271,12 @@ def _follow(
             has_news |= cup.shown[CUP] != UNSEEN
             grid[row, index] = cup
     return has_news
+
+
+@compiled
+def _began_early(change: Change, track: Track, usual: CupUsual) -> bool:
+    is_early = usual.readings - track.values[0] < cup_usual.WARM_UP_READINGS
+    return bool(is_early and (change.error != 0 or change.spare_error != 0))
 
 
 @compiled

@@ -88,6 +88,15 @@ def end_batch(usual: CupUsual, is_learned: bool, error: float, twin_error: float
 
 
 @compiled
+def forget(usual: CupUsual) -> None:
+    for witness in range(WITNESSES):
+        for at in range(BINS + 1):
+            usual.slots[witness, at] = 0
+    end_batch(usual, False, 0.0, 0.0)
+    usual.readings = 0
+
+
+@compiled
 def joins_peers(
     every: Rows[CupUsual], index: int, near: Neighbours, error: float, least: float
 ) -> bool:

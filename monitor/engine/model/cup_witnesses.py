@@ -37,6 +37,8 @@ _LIGHT_MPS = 4.0
 _IDLE_SHARE, _FULL_SHARE = 0.03, 0.85
 # Power that changes by less than this from slot to slot is held at a limit.
 _HELD_SHARE = 0.01
+# Behind the mast a cup reads far low, by an amount that changes within a few degrees.
+_MOST_SHADE = 4.0
 _ZERO_K = 273.15
 # Over some hours, a sound turbine stays within this of its curve, once the air is allowed for.
 LEAST_LEEWAY = 4.0
@@ -96,14 +98,18 @@ def testify(
         level_deg = usual.first_deg if math.isnan(pointing.level_deg) else pointing.level_deg
         wind_deg = trust.direction_deg - level_deg
     at = BINS if math.isnan(wind_deg) else int(angles.wrap(wind_deg) * BINS / 360 + 0.5) % BINS
-    own.sector, own.has_sector = at, usual.slots[PEERS, at] >= READING_SLOTS
+    # Once a vane has failed, what is usual in this wind is not known.
+    is_placed = at < BINS or (math.isnan(usual.first_deg) and math.isnan(pointing.level_deg))
+    own.sector, own.has_sector = at, is_placed and usual.slots[PEERS, at] >= READING_SLOTS
     own.speed = 100 * math.log(speed_mps) - own.error
     own.wind = own.speed - usual.gaps[PEERS, at]
 
     spare_mps = trust.spare_speed_mps
     if spare_mps >= DEAD_MPS and max(speed_mps, spare_mps) >= _LIGHT_MPS:
         gap = 100 * math.log(speed_mps / spare_mps) - own.twin_error
-        _add(own, TWIN, compare(usual, TWIN, at, gap, span) + own.twin_error, span)
+        miss = compare(usual, TWIN, at, gap, span) + own.twin_error
+        is_shaded = abs(usual.gaps[TWIN, at] - usual.standing[TWIN]) > _MOST_SHADE
+        _add(own, TWIN, miss if is_placed and not is_shaded else nan, span)
 
     is_held = wind.curtailed or abs(power_kw - own.last_kw) < _HELD_SHARE * power_kw
     own.last_kw = power_kw

@@ -263,3 +263,21 @@ def test_with_no_peers_the_slower_of_two_cups_is_blamed(field):
     (alert,) = alerts_of(grid)
     assert ("sensor" in alert.evidence) == (field == "spare_speed_mps")
     assert alert.evidence["factor"] == pytest.approx(0.94, abs=0.01)
+
+
+def test_a_bad_first_day_does_not_make_the_healthy_cup_a_fault():
+    grid = mast(days=14)
+    grid["spare_speed_mps"][:DAY, 1] *= 1.2
+    assert factors(alerts_of(grid)) == []
+
+
+@pytest.mark.parametrize("vane_fails", [False, True])
+def test_the_masts_shade_is_no_factor(vane_fails):
+    grid = mast(1, days=20)
+    swing_deg = 14 * np.sin(np.arange(len(grid)) / DAY * 0.9) + grid["direction_deg"][:, 0] % 3
+    swing_deg[10 * DAY + DAY // 2 :] += 60 * vane_fails
+    grid["direction_deg"][:, 0] = 180 + swing_deg
+    grid["speed_mps"][:, 0] *= 1 - 0.25 * np.exp(-((swing_deg / 8) ** 2))
+    if vane_fails:
+        grid["direction_deg"][10 * DAY :] = grid["direction_deg"][10 * DAY]
+    assert factors(alerts_of(grid)) == []
