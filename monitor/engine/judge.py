@@ -47,6 +47,11 @@ class Paused(Record):
     until_us: int
 
 
+class Replacement(Record):
+    # A new sensor's first sample is no older than this. 0 unless the data has yet to get there.
+    at_us: int
+
+
 class Command(Struct):
     """An operator's word, which takes effect before this slot is judged."""
 
@@ -54,6 +59,7 @@ class Command(Struct):
     action: Literal["accept", "replaced", "pause"]
     # None for the whole site.
     turbine: str | None
+    # The end of a pause, or of the old sensor's samples that are still to come.
     until_us: int = 0
     number: int = 0
 
@@ -76,9 +82,10 @@ class Judge:
         while start < len(numbers):
             if changes[0] == start:
                 self._take_signals(block.part(changes.pop(0), start + 1))
+            replaced = self._take_replacements(block.moments["now_us"], start)
             if numbers[start] >= progress["review_slot"][0]:
                 self._review(block.part(start, start + 1))
-            stop = min(int(numbers.searchsorted(progress["review_slot"][0])), changes[0])
+            stop = min(int(numbers.searchsorted(progress["review_slot"][0])), changes[0], replaced)
             part, start = block.part(start, stop), stop
             seen = self._judge(part)
             progress["slot"][0] = numbers[stop - 1]
@@ -103,6 +110,15 @@ class Judge:
             self._start_afresh(int(index), "signal_changed", int(first.moments[0].now_us))
         self._review_next()
 
+    def _take_replacements(self, times_us: Array, row: int) -> int:
+        """Those that are due at this row. Returns the row of the next, or the end."""
+        at_us = self.memory.turbines(Replacement)["at_us"]
+        if not anywhere(at_us):
+            return len(times_us)
+        for index in np.flatnonzero((at_us > 0) & (at_us <= times_us[row])).tolist():
+            self._replace(index)
+        return int(times_us.searchsorted(at_us[at_us > 0]).min(initial=len(times_us)))
+
     def _review_next(self) -> None:
         self.memory.site(Progress).review_slot = 0
 
@@ -121,7 +137,11 @@ class Judge:
         open_kinds = self.incidents.open_kinds()
         checks = [check for check in CHECKS if can_matter(check, seen, open_kinds)]
         said = [one for check in checks for one in check(seen, memory)]
+        earlier_drafts = len(self.incidents.drafts)
         self.incidents.follow(memory.names, block.moments["now_us"], said)
+        # The faults of a sensor that is already gone are no news.
+        for index in memory.turbines(Replacement)["at_us"].nonzero()[0].tolist():
+            self._drop_incidents(memory.names[index], earlier_drafts)
         for kind, grid in (
             (Slot, block.slots),
             (Wind, found.wind),
@@ -138,10 +158,11 @@ class Judge:
         chosen = slice(None) if command.turbine is None else memory.names.index(command.turbine)
         if command.action == "pause" or isinstance(chosen, slice):
             memory.turbines(Paused)["until_us"][chosen] = command.until_us
+        elif command.action == "replaced" and command.until_us:
+            self._resolve_all(memory.names[chosen], "replaced", now_us)
+            memory.turbines(Replacement)["at_us"][chosen] = command.until_us
         elif command.action == "replaced":
-            self._start_afresh(chosen, "replaced", now_us, model.KEPT)
-            model.replace(memory, chosen)
-            self._review_next()
+            self._replace(chosen)
         else:
             for key, incident in list(self.incidents.of(command.turbine).items()):
                 if KINDS[incident.alert.kind].can_be_accepted:
@@ -149,18 +170,28 @@ class Judge:
             model.accept(memory, chosen)
             memory.turbines(Pointing)["offset_deg"][chosen] = 0.0
 
+    def _replace(self, index: int) -> None:
+        self._start_afresh(index, "replaced", int(self.memory.site(Progress).now_us), model.KEPT)
+        model.replace(self.memory, index)
+        self._review_next()
+
     def _start_afresh(
         self, index: int, reason: Resolution, now_us: int, kept: Collection[type] = ()
     ) -> None:
-        name = self.memory.names[index]
-        for key in list(self.incidents.of(name)):
-            self.incidents.resolve(name, key, reason, now_us)
+        self._resolve_all(self.memory.names[index], reason, now_us)
         self.memory.forget(index, but=(Slot, Paused, *kept))
 
+    def _resolve_all(self, name: str, reason: Resolution, now_us: int) -> None:
+        for key in list(self.incidents.of(name)):
+            self.incidents.resolve(name, key, reason, now_us)
+
+    def _drop_incidents(self, name: str, first_draft: int = 0) -> None:
+        drafts = self.incidents.drafts
+        self.incidents.open.pop(name, None)
+        drafts[first_draft:] = [one for one in drafts[first_draft:] if one.alert.turbine != name]
+
     def remove(self, index: int) -> None:
-        incidents, name = self.incidents, self.memory.names[index]
-        incidents.open.pop(name, None)
-        incidents.drafts[:] = [one for one in incidents.drafts if one.alert.turbine != name]
+        self._drop_incidents(self.memory.names[index])
         neighbours.remove(self.memory, index)
         self.memory.remove(index)
         self._review_next()

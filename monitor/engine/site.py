@@ -166,10 +166,19 @@ class Site:
         kinds = {told.alert.kind for told in self._timeline.ledger.open(turbine)}
         return any(KINDS[kind].can_be_accepted for kind in kinds)
 
-    def replaced(self, turbine: str) -> Output:
-        """It has a new sensor: its faults end, and it is learned afresh."""
+    def replaced(self, turbine: str, now_us: int = 0) -> Output:
+        """It has a new sensor: its faults end, and it is learned afresh.
+
+        If a live site has been quiet up to the wall time `now_us`, the samples of that time are
+        still to come, and are the old sensor's.
+        """
         self._index(turbine)
-        return self._command("replaced", turbine, self.catch_up())
+        order = self._timeline.intake.order
+        due_us = int(min(order.time_us + now_us - order.advanced_at_us, now_us))
+        is_owed = (
+            due_us > order.time_us + 2 * SLOT_US and now_us - order.time_us < order.max_late_us
+        )
+        return self._command("replaced", turbine, self.catch_up(), due_us if is_owed else 0)
 
     def pause(self, turbine: str | None, until_us: int) -> Output:
         """Learn nothing from a turbine, or from all, until the data reaches this time."""

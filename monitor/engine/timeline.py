@@ -8,6 +8,7 @@ import numpy as np
 from monitor.engine.archive import Archive
 from monitor.engine.checkpoints import Checkpoints
 from monitor.engine.checks.registry import KINDS
+from monitor.engine.features.neighbours import LEAST_NEIGHBOURS, Neighbours
 from monitor.engine.incidents.ledger import Ledger
 from monitor.engine.judge import Judge, Progress
 from monitor.engine.judging import BLOCK_CELLS, SLICE_CELLS, Judging
@@ -269,6 +270,19 @@ class Timeline(Judging):
             judge.remove(index)
         self._renumber()
         output.retired.append(name)
+        if self.checkpoints.kept and self._has_fault_without_witnesses():
+            # A walk lacks the retired turbine, so it would withdraw a fault that is still there.
+            if self.is_behind:
+                self.intake.judge_again(int(self.intake.order.next_slot))
+            self.start_checkpoints(self.judge, int(self.intake.order.oldest_slot))
+
+    def _has_fault_without_witnesses(self) -> bool:
+        counts = self.judge.memory.turbines(Neighbours)["count"]
+        return any(
+            KINDS[told.alert.kind].needs_neighbours
+            for index in np.flatnonzero(counts < LEAST_NEIGHBOURS).tolist()
+            for told in self.ledger.open(self.names[index])
+        )
 
     def finish(self, output: Output) -> None:
         """Judge what a live monitor would by now, and then score the rest without an alert."""

@@ -92,6 +92,8 @@ def join(timeline: Timeline, output: Output) -> None:
     if is_seamless:
         # The site had data between the two, which is no longer at hand. That is no silence.
         progress.slot = own_slot - 1
+    # Samples may yet come for the time between the two.
+    own_slot = int(max(order.oldest_slot, progress.slot + 1))
     timeline.start_checkpoints(past.judge, own_slot)
     order.oldest_slot = own_slot
     for one in past.ledger.everything():

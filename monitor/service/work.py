@@ -55,8 +55,11 @@ class Work:
             return self._resume(site, turbine, note)
         if turbine is None:
             raise UserError(f"{action} needs a turbine")
-        step, resolution, effect = _ENDINGS[action]
-        for alert in self._apply(step(site=site, turbine=turbine)).alerts:
+        kind, resolution, effect = _ENDINGS[action]
+        step = kind(site=site, turbine=turbine)
+        if isinstance(step, Replaced):
+            step.now_us = time.time_ns() // 1000
+        for alert in self._apply(step).alerts:
             if alert.evidence.get("resolution") == resolution:
                 self._logbook.note(site, alert.turbine, alert.incident, note)
         return effect

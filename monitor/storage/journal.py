@@ -63,9 +63,10 @@ class Retire(_Step, kw_only=True):
 
 class Replaced(_Step, kw_only=True):
     turbine: str
+    now_us: int = 0
 
     def apply(self, site: "Site") -> Output:
-        return site.replaced(self.turbine)
+        return site.replaced(self.turbine, self.now_us)
 
 
 class PauseUntil(_Step, kw_only=True):

@@ -11,7 +11,7 @@ from monitor.engine.samples import Refusal
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import DAY_US, HOUR_US, MINUTE_US, SECOND_US
-from tests.engine.running import new_site, status_of, story
+from tests.engine.running import day, new_site, status_of, story
 from tests.farm import NOW_US, START_US, make_farm
 
 FAULT_DAY = 12
@@ -181,6 +181,53 @@ def test_an_accepted_offset_stays_accepted_after_late_data():
     site.accept("T02")
     assert site.feed(late, NOW_US).accepted == 2
     assert site.catch_up().alerts == site.incidents() == []
+
+
+@pytest.mark.parametrize("new_error_deg", [0, -25])
+def test_a_replaced_sensors_overdue_samples_raise_nothing(new_error_deg):
+    farm, site = make_farm(days=16), new_site()
+    farm.direction_deg[farm.at(10) : farm.at(14.5), 1] += 40
+    farm.direction_deg[farm.at(14.5) :, 1] += new_error_deg
+    samples, cut = farm.samples(), 4 * farm.at(13)
+    site.feed(samples[:cut], START_US + 13 * DAY_US)
+    ended = site.replaced("T02", START_US + 14 * DAY_US + 12 * HOUR_US).alerts
+    assert story(ended) == [("T02", "offset", "resolved")]
+    site, _ = Site.restore(site.snapshot(), DetectionSettings())
+    backlog = sorted(samples[cut:], key=lambda one: one.turbine)
+    alerts = site.feed(backlog, START_US + 16 * DAY_US).alerts + site.catch_up().alerts
+    assert story(alerts) == [("T02", "offset", "firing")] * bool(new_error_deg)
+    assert all(day(alert.started_at) > 14.4 for alert in alerts)
+
+
+def test_a_replacement_amid_replayed_data_does_not_wait_for_the_wall_clock():
+    samples, site = replayed()[0], new_site()
+    site.feed(samples[: 4 * 144 * 13], NOW_US)
+    site.replaced("T02", NOW_US + 9 * DAY_US)
+    alerts = site.feed(samples[4 * 144 * 13 :], NOW_US + 9 * DAY_US).alerts
+    assert story(alerts) == [("T02", "offset", "firing")]
+
+
+def test_a_late_sample_withdraws_no_fault_that_a_retired_turbine_bore_out():
+    samples, site = faulty_farm(turbines=3).samples(), new_site()
+    late = samples.pop(3 * 144 * 11)
+    site.feed(samples, NOW_US)
+    site.retire("T03")
+    assert site.feed([late], NOW_US).accepted == 1
+    assert site.catch_up().alerts == []
+    assert [(one.turbine, one.kind) for one in site.incidents()] == [("T02", "offset")]
+
+
+def test_the_gap_between_older_history_and_a_sites_own_samples_can_be_filled():
+    samples, expected = replayed()
+    older, gap, own = samples[:2304], samples[2304:8640], samples[8640:]
+    site = new_site()
+    alerts = site.feed(own, NOW_US).alerts
+    site, _ = Site.restore(site.snapshot(), DetectionSettings(), history=True)
+    alerts += site.feed(older, NOW_US).alerts
+    site, _ = Site.restore(site.snapshot(), DetectionSettings())
+    output = site.feed(older + gap, NOW_US)
+    assert output.accepted == len(gap)
+    assert_as_replayed(site, alerts + output.alerts + site.catch_up().alerts, samples, expected)
 
 
 @pytest.mark.parametrize("history_days", [9, 13, 18])
