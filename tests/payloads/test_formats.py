@@ -136,6 +136,17 @@ def test_opcua_publishers_may_number_their_writers_alike():
     assert [(s.turbine, s.speed_mps) for s in listener.samples] == [("east/1", 7), ("2/1", 8)]
 
 
+def test_opcua_publishers_that_only_their_topics_name_are_not_mixed():
+    listener = Listener(example("opcua"))
+    for topic, value in (("opcua/east", 7), ("opcua/west", 8)):
+        fields = dict.fromkeys(("WindSpeed", "WindDir", "Power"), value)
+        decoded = listener.send(topic, {"Messages": [data_set(fields, DataSetWriterId=1)]})
+    assert [(s.turbine, s.speed_mps) for s in listener.samples] == [("1", 7)]
+    assert set(listener.reasons) == {"bad_name"}
+    assert "'opcua/east'" in decoded.rejected[0].detail
+    assert "{turbine}" in decoded.rejected[0].detail
+
+
 @pytest.mark.parametrize(
     "bad", [{"Value": 0, "StatusCode": {"Code": 0x8005_0000}}, {"value": 0, "quality": "bad"}]
 )

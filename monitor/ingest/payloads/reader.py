@@ -30,6 +30,8 @@ class Address(NamedTuple):
     site: str
     turbine: str
     tag: str | None
+    # Only where it may be all that tells two publishers apart.
+    topic: str = ""
 
     def with_captures(self, captured: dict[str, str]) -> "Address":
         names = {
@@ -65,6 +67,8 @@ class Reader(ABC):
         if match is None:
             return None
         given = Address(normal_name(self.source.site), normal_name(self.source.turbine or ""), None)
+        if self.source.fields.turbine == opcua.WRITER:
+            given = given._replace(topic=topic)
         return given.with_captures(
             {key: from_topic_level(level) for key, level in match.groupdict().items()}
         )
@@ -85,7 +89,7 @@ class Reader(ABC):
     def _with_fields(self, address: Address, item: Any) -> Address:
         """The address with the names that the item's own fields give."""
         fields = self.source.fields
-        site, turbine, tag = address
+        site, turbine, tag, _ = address
         if fields.site:
             site = checked_name("site", required(item, "site", fields.site))
         if fields.turbine:

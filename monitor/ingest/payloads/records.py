@@ -78,7 +78,7 @@ class RecordReader(Reader):
         items = document if type(document) is list else (document,)
         if len(items) > MAX_ITEMS:
             return False
-        site, turbine, _ = address
+        site, turbine, _, _ = address
         time_key, speed_key, angle_key, power_key = self._keys
         to_mps, to_deg, to_kw = self._factors
         codes, signal, nan = self.values.codes, self._signal, math.nan
@@ -126,7 +126,7 @@ class RecordReader(Reader):
         needed = ("speed", *main[1])
         if raw.keys().isdisjoint(needed):
             raise self._missing(item, "speed")
-        site, turbine, _ = self._with_fields(address, item)
+        site, turbine, _, _ = self._with_fields(address, item)
         raw_time = self._raw_time(item, "time", raw.get(needed[-1]))
         timed = raw_time is not None
         time_us = received_us

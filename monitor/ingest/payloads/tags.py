@@ -28,6 +28,7 @@ from monitor.ingest.payloads.json_payload import (
 )
 from monitor.ingest.payloads.reader import Address, Reader
 from monitor.ingest.payloads.settings import SourceSettings
+from monitor.ingest.payloads.writers import WriterTopics
 from monitor.ingest.vocabulary.names import listed
 
 # A turbine's key and a quantity.
@@ -51,7 +52,8 @@ class TagReader(Reader):
         self.join: OnChangeJoin | PeriodicJoin = kind(
             source, calm_below_mps, f"join-{self.state_name}"
         )
-        self.tables.append(self.join.table)
+        self._writers = WriterTopics(f"writers-{self.state_name}")
+        self.tables += [self.join.table, self._writers.table]
 
     def read(
         self, address: Address, payload: bytes, received_us: int, retained: bool, out: Decoded
@@ -74,6 +76,8 @@ class TagReader(Reader):
                     if self._place(address, name) is None:
                         unmapped.append(name)
                     elif place := self._place(self._with_fields(address, item), name):
+                        if address.topic and lookup(item, "PublisherId") in (ABSENT, None):
+                            self._writers.check(*place, address.topic, received_us)
                         reading = self._from_item(place, item, raw, received_us, retained, out)
                         readings.append((place[0], reading))
             except Unusable as unusable:
@@ -90,7 +94,7 @@ class TagReader(Reader):
         match = self._tag_pattern.fullmatch(name)
         if match is None or match["tag"] not in self._quantities:
             return None
-        site, turbine, _ = address.with_captures(match.groupdict())
+        site, turbine, _, _ = address.with_captures(match.groupdict())
         return turbine_key(site, turbine), self._quantities[match["tag"]]
 
     def _tags_in(self, item: Any, address: Address) -> Iterable[tuple[str, Any]]:
