@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -47,7 +48,8 @@ def status(
         sys.stdout.buffer.write(msgspec.json.encode(fleet) + b"\n")
     elif fleet:
         table = columns(_HEADINGS, map(_row, fleet), _NUMBERS)
-        parts = table, _worklist(fleet, settings.energy), _unknowns(fleet), _totals(fleet)
+        jobs = _worklist(settings.service.state_folder, fleet, settings.energy)
+        parts = table, jobs, _unknowns(fleet), _totals(fleet)
         print("\n\n".join(filter(None, parts)))
     else:
         print("No turbine has sent a usable sample yet.")
@@ -90,11 +92,12 @@ def _unknowns(fleet: list["StatusWithWork"]) -> str:
     return "\n".join([*north, *Group(fleet).vane_notes])
 
 
-def _worklist(fleet: list["StatusWithWork"], energy: "EnergySettings") -> str:
+def _worklist(folder: Path, fleet: list["StatusWithWork"], energy: "EnergySettings") -> str:
     from msgspec.structs import replace
 
-    from monitor.engine.records import Ack, Pause, gather
+    from monitor.engine.records import Ack, gather
     from monitor.report import faults, worklist
+    from monitor.service.status import read_site_work
 
     acks = {ack.incident: ack for turbine in fleet for ack in turbine.acknowledged}
     records = [
@@ -103,13 +106,9 @@ def _worklist(fleet: list["StatusWithWork"], energy: "EnergySettings") -> str:
         else one
         for one in gather(alert for turbine in fleet for alert in turbine.incidents)
     ]
-    pauses = worklist.Pauses(
-        Pause(site=one.site, turbine=one.turbine, since="", until=one.paused_until)
-        for one in fleet
-        if one.paused_until
-    )
+    of_sites, pauses = read_site_work(folder, {turbine.site for turbine in fleet})
     lines = []
-    for job in worklist.jobs(records, pauses, fleet):
+    for job in worklist.jobs(records + of_sites, worklist.Pauses(pauses), fleet):
         paused = f", paused until {minute(job.pause.until)} UTC" if job.pause else ""
         lines.append(f"  {job.first.site} / {job.first.turbine or 'whole site'}{paused}")
         for incident in job.incidents:

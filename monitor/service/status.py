@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from monitor.engine.records import IncidentRecord, Pause
 from monitor.engine.views import TurbineStatus, worst_first
-from monitor.history.incidents import StoredIncident, key_of
+from monitor.history.incidents import StoredIncident, key_of, stored_records
 from monitor.storage.journal import Feed, SavedStatus
 from monitor.storage.migrations import read_journal
 from monitor.storage.store import Shelf, reading
@@ -51,6 +51,15 @@ def with_work(
             )
         )
     return rows
+
+
+def read_site_work(folder: Path, sites: Iterable[str]) -> tuple[list[IncidentRecord], list[Pause]]:
+    """The open incidents of these sites as a whole, and every pause."""
+    with reading(folder) as store:
+        records = [
+            one for site in sites for one in stored_records(store, site, None) if one.is_open
+        ]
+        return records, [pause for _, pause in store.items(Shelf.PAUSES, Pause)]
 
 
 def read_status(folder: Path) -> list[StatusWithWork]:

@@ -10,6 +10,7 @@ from tests.farm import make_farm
 from tests.report.fleets import section, text
 from tests.service.intake import offline
 from tests.service.plant import in_time_order, messages
+from tests.service.running import vanewatch
 
 pytestmark = pytest.mark.slow
 REJECTED = "Messages arrive, but are rejected"
@@ -54,6 +55,15 @@ def test_a_cut_feed_after_null_samples_is_blamed_on_the_link(
         page = monitor.page()
     assert section(page, "worklist").lower().count("link") == 2
     assert "Messages arrive" not in text(page)
+
+
+def test_status_lists_a_silent_site_as_a_job(tmp_path, two_sites):
+    with offline(tmp_path) as monitor:
+        monitor.receive(two_sites)
+        monitor.pass_quiet_time(7 * 86_400)
+    table = vanewatch("status", "--state", tmp_path).stdout
+    for site in ("hill", "dale"):
+        assert f"  {site} / whole site\n    silent: " in table
 
 
 def test_one_sites_rejections_do_not_explain_anothers_silence(tmp_path, two_sites):
