@@ -95,8 +95,10 @@ def test_every_output_topic_and_the_status_command(tmp_path, broker):
     assert [one["samples"] for one in monitor.status()] == [len(samples) // 5] * 5
     table = vanewatch("status", "--state", monitor.state).stdout
     assert "T02" in table.splitlines()[1]
-    finding, _ = states["T02"][0]["summary"].split("; ", 1)
-    assert f"offset: {finding}." in table
+    # The job tells the cost in a line of its own.
+    (alert,) = states["T02"]
+    since = alert["started_at"][:16].replace("T", " ")
+    assert f"offset: T02 {alert['description']} since {since} UTC." in table
 
 
 @pytest.mark.parametrize("mode", ["published", "neighbours"])
