@@ -31,6 +31,7 @@ from monitor.engine.model.vane_days import (
     MADE,
     MOVED,
     POWERS,
+    PRIOR_DAYS,
     SINCE,
     SWINGS,
     TODAY,
@@ -53,6 +54,8 @@ __all__ = ["KEPT", "Cause", "Reason", "Vane", "follow", "replace", "review"]
 
 # An error is told once its σ is under the first, and until it is over the second.
 _KNOWN_DEG, _UNKNOWN_DEG = 2.6, 5.0
+# A spell of weather tilts the slope for days on end. This over the days seen is its variance.
+_SPELL = 6.0**2
 # The σ of the size of a step.
 _STEP_DEG = 1.5
 # What a turbine sends, its gain and its curve are those of about this many days.
@@ -298,7 +301,7 @@ def _tell(vane: Vane, own: VaneDays, steps: Steps) -> None:
     vane.can_tell = reason <= Reason.LEARNING.value or reason == Reason.UNDECIDED.value
     vane.can_tell |= reason == Reason.NO_ANGLE.value and own.nacelle_only > least
     if reason == Reason.KNOWN.value:
-        variance += steps.doubt + ZERO_DEG**2 + scale
+        variance += steps.doubt + ZERO_DEG**2 + scale + _SPELL / max(own.slope_days - PRIOR_DAYS, 1)
         vane.error_deg, vane.uncertainty_deg = error_deg, 2 * math.sqrt(variance)
 
 

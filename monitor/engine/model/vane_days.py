@@ -31,6 +31,8 @@ _LASTING_SHARE = 0.15
 FULL_DAY_SLOTS = 8 * HOUR_SLOTS
 
 DAYS = 48
+# The first guess of the dispersion counts for this many days.
+PRIOR_DAYS = 20
 TODAY = DAYS - 1
 # The columns of a day.
 (
@@ -78,7 +80,7 @@ class VaneDays(Record):
     gap_days: int = 3
     # A day's slope's variance times its sum of swings. It is over 1 where slots in a row are alike.
     dispersion: float = 1.5
-    slope_days: int = 20
+    slope_days: int = PRIOR_DAYS
 
 
 @compiled
