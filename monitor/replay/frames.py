@@ -20,7 +20,7 @@ from monitor.replay.tables import CORRECTED_COLUMNS
 Columns: TypeAlias = dict[str, Any]
 _TIMES = ("started_at", "resolved_at", "updated_at", "last_sample")
 _UTC = "datetime64[us]"
-_ARRAY_TYPES: dict[object, type] = {int: int, float: float, float | None: float}
+_ARRAY_TYPES: dict[object, type] = {bool: bool, int: int, float: float, float | None: float}
 
 
 def incident_columns(replay: Replay) -> Columns:
