@@ -156,8 +156,9 @@ def settle(steps: Steps, own: VaneDays, aligned_deg: float, mended_deg: float) -
     for count, (each, size_deg) in enumerate(zip(likely, sizes_deg, strict=True), 1):
         apart_deg = max(abs(one.moved_deg - each[0].moved_deg) for one in each)
         # A drift that is still small may yet grow large enough to tell.
-        is_growing = own.drifting and count == len(spans) and not size_deg
-        if apart_deg < LEAST_DEG and not is_growing:
+        # And a step waits for a second day, since the weather of one can mislead.
+        must_wait = starts[-1] == TODAY if size_deg else own.drifting
+        if apart_deg < LEAST_DEG and not (must_wait and count == len(spans)):
             settled = count
     for count, (each, span) in enumerate(zip(likely, spans, strict=True)):
         level, moved_deg = days[slice(*span)], each[0].moved_deg
