@@ -29,6 +29,8 @@ from monitor.engine.model.vane import Vane
 from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS
 
 _LEAST_HOLD_SLOTS = 3 * HOUR_SLOTS
+# With this many times the evidence that it needs, a new stage is told after an hour.
+_PLAIN = 10
 # A new level of an open offset that is too small to be proved is told once it has lasted this long.
 _LASTING_SLOTS = 12 * HOUR_SLOTS
 
@@ -101,11 +103,7 @@ def judge(
         # It takes as long to be sure that an offset has gone as to find one of its size.
         has_gone = pointing.exposure * (standing.peak_deg - size_deg) ** 2 >= proof.exposure
         if standing.is_off and has_gone:
-            standing.ended, standing.clean_slots = pointing.since, slots
-            standing.ending = RETURNED if pointing.since > standing.onset else RELEARNED
-            # One that is taken back never was.
-            standing.episodes -= standing.ending == RELEARNED
-            standing.is_off = False
+            _end(standing, pointing.since, slots)
         if not standing.is_off:
             standing.displaced, standing.is_new, standing.shown = False, False, RIGHT
 
@@ -132,6 +130,7 @@ def _is_off(
         return has_lasted and shows_it and pointing.has_moved and not pointing.unsettled
     # A new stage can wait until its size is known.
     is_measured = slots >= _LEAST_HOLD_SLOTS and standing.evidence >= proof.exposure
+    is_measured |= slots >= HOUR_SLOTS and standing.evidence >= _PLAIN * proof.exposure
     is_measured |= slots >= _LASTING_SLOTS and size_deg > REPAIRED_DEG + pointing.sigma_deg
     return is_measured or (has_lasted and pointing.since == standing.onset)
 
@@ -152,3 +151,15 @@ def _go_off(standing: Standing, pointing: Pointing, size_deg: float) -> None:
         standing.stage, standing.stage_deg = pointing.since, pointing.level_deg
     standing.peak_deg, standing.shown = max(standing.peak_deg, size_deg), OFF
     standing.is_new = False
+
+
+@compiled
+def _end(standing: Standing, since: int, slots: int) -> None:
+    """The level, which has lasted so many slots since then, is the normal again."""
+    standing.is_off, standing.ending = False, RETURNED
+    standing.ended, standing.clean_slots = since, slots
+    if since == standing.onset and standing.peak_deg > 2 * REPAIRED_DEG:
+        # It has slid back with no step, and by too much to have been measured wrongly.
+        standing.ended, standing.clean_slots = since + slots, 0
+    elif since <= standing.onset:
+        standing.ending, standing.episodes = RELEARNED, standing.episodes - 1

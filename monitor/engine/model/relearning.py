@@ -13,6 +13,7 @@ from monitor.engine.features.neighbours import LEAST_NEIGHBOURS, Neighbours
 from monitor.engine.memory import Memory
 from monitor.engine.model import levels
 from monitor.engine.model.levels import Compass, DirectionTrack
+from monitor.engine.model.pointing import Pointing
 from monitor.engine.model.standing import (
     NORTHED_DEG,
     RECURRENCE_SLOTS,
@@ -33,6 +34,9 @@ _TIMES_AS_LONG = 1.2
 def review(memory: Memory) -> None:
     standings = memory.turbines(Standing)
     doubtful = standings["is_off"] & (standings["normal_slots"] < RECURRENCE_SLOTS)
+    # One that is back at its normal is only waiting for that to be sure.
+    offsets_deg = np.abs(memory.turbines(Pointing)["offset_deg"])
+    doubtful &= offsets_deg > np.minimum(standings["peak_deg"] / 2, 2 * REPAIRED_DEG)
     if not doubtful.any():
         return
     restless = standings["all_episodes"] >= _RESTLESS_EPISODES

@@ -159,7 +159,7 @@ def follow(track: Track, reading: Reading, habits: Habits) -> float:
         if odds > best_odds:
             best, best_odds = path, odds
     if best_odds >= 1.0:
-        _take_over(track, best, habits)
+        _take_over(track, best, best_odds, habits)
     if track.means[RATE, 0] ** 2 < 4 * track.covariances[_RATE_VARIANCE, 0]:
         _hold_still(track)
     return best_odds
@@ -297,8 +297,12 @@ def _known_prior(track: Track, path: int, habits: Habits) -> float:
 
 
 @compiled
-def _take_over(track: Track, path: int, habits: Habits) -> None:
-    """Ramps stay in the race after a step, since a quick drift first looks like steps."""
+def _take_over(track: Track, path: int, odds: float, habits: Habits) -> None:
+    """Two kinds of path stay in the race.
+
+    Ramps do after a step, since a quick drift first looks like steps. So does a later step to quite
+    another level, since its first values also favour any old change in its direction.
+    """
     _copy(track, path, 0)
     fit = track.odds[0] * math.exp(-habits.known_step_cost)
     gap, variance = _to_known(track, 0), track.covariances[_LEVEL_VARIANCE, 0]
@@ -307,5 +311,9 @@ def _take_over(track: Track, path: int, habits: Habits) -> None:
         _hold_still(track)
     track.known[0] = track.left_levels[0]
     for other in range(_PATHS):
-        track.odds[other] *= (other >= _FIRST_RAMP > path) / fit
+        if other < min(path, _FIRST_RAMP):
+            apart = track.means[LEVEL, other] - track.means[LEVEL, 0]
+            track.odds[other] *= (apart**2 > 9 * track.covariances[_LEVEL_VARIANCE, other]) / odds
+        else:
+            track.odds[other] *= (other >= _FIRST_RAMP > path) / fit
     track.odds[0], track.new_step_odds = 1.0, 0.0

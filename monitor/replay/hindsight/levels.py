@@ -84,13 +84,18 @@ def refined(pieces: list[Piece], slots: Array, miss_deg: Array, last_slot: int) 
             shift_deg = share * np.median(part_deg) if len(part_deg) else 0.0
             found.append(replace(own, start=start, level=float(own.at(start) + shift_deg)))
 
-    # A level that only weather sets apart from the most common one is that one.
+    # Weather may set a level apart from the most common one. So each is drawn towards that one, by
+    # the share of its size that weather could have made.
     normal_deg = normal(found, last_slot)
     for at, (own, stop) in enumerate(_spans(found, last_slot)):
         length = max((stop - own.start) / DAY_SLOTS, 1)
         size_deg = max(abs(signed(own.at(slot) - normal_deg)) for slot in (own.start, stop))
-        if size_deg < max(_weather_deg(noise_deg, length), spell_deg / length, _LEAST_DEG):
+        limit_deg = max(_weather_deg(noise_deg, length), _LEAST_DEG)
+        if size_deg < max(limit_deg, spell_deg / length):
             found[at] = Piece(own.start, normal_deg, own.sigma)
+        else:
+            drawn_deg = signed(own.level - normal_deg) * (limit_deg / size_deg) ** 2
+            found[at] = replace(own, level=float(own.level - drawn_deg))
     return found
 
 

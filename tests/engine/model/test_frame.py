@@ -60,3 +60,14 @@ def test_an_offset_that_is_only_measured_anew_has_no_new_stage():
     alerts = alerts_of(grid_of(farm))
     assert story(alerts) == [("T2", "offset", "firing")]
     assert not any("stage_started_at" in alert.evidence for alert in alerts)
+
+
+def test_a_restless_turbine_that_is_back_at_midnight_has_not_had_the_wrong_normal():
+    farm = make_farm(days=45)
+    farm.direction_deg += np.arange(4) * 83.0
+    for start in (14, 20, 26, 32):
+        farm.direction_deg[start * DAY : (start + 2) * DAY - 10, 1] += 40
+    alerts = alerts_of(grid_of(farm))
+    assert [one.evidence["resolution"] for one in alerts if one.state == "resolved"] == [
+        "recovered"
+    ]
