@@ -16,7 +16,7 @@ class Weather(Habits):
     """How the noise in a direction follows from what is measured."""
 
     # Each noise, in the measured scales of one slot, three hours and a day and a half.
-    white_share: float = 0.95
+    white_share: float = 0.9
     quick_share: float = 1.1
     slow_share: float = 0.7
     # The least white noise, in the von Mises window's σ and in the variance of the last hours.
