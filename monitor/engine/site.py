@@ -167,7 +167,7 @@ class Site:
         return any(KINDS[kind].can_be_accepted for kind in kinds)
 
     def replaced(self, turbine: str, now_us: int = 0) -> Output:
-        """It has a new sensor: its faults end, and it is learned afresh.
+        """It has a new sensor: its faults end, and it is held to its last healthy level.
 
         If a live site has been quiet up to the wall time `now_us`, the samples of that time are
         still to come, and are the old sensor's.

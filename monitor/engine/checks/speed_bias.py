@@ -27,7 +27,8 @@ _NEWS_DEG = 6.0
 
 
 def _contrast_deg(seen: Seen) -> Array:
-    return signed(seen.model.light["level_deg"] - seen.model.pointing["level_deg"])
+    contrast_deg: Array = signed(seen.model.light["level_deg"] - seen.model.pointing["level_deg"])
+    return contrast_deg
 
 
 def suspects(seen: Seen) -> bool:

@@ -144,7 +144,9 @@ def _dated(pieces: list[Piece], slots: Array, gap_deg: Array) -> list[Piece]:
                 np.abs(signed(gap_deg[near] - levels_at([one], slots[near])))
                 for one in (found[-1], own)
             )
-            best = near.start + int(np.r_[0, np.cumsum(before - after)[:-1]].argmin())
+            costs = np.r_[0, np.cumsum(before - after)[:-1]]
+            # Of dates that fit equally well, the last: a level holds until it is seen to end.
+            best = near.start + int(np.flatnonzero(costs < costs.min() + 1e-3)[-1])
             # Through a calm or a stop that hides the step, the level nearer to the normal holds.
             is_return = abs(signed(own.level - normal_deg)) < abs(
                 signed(found[-1].at(own.start) - normal_deg)
