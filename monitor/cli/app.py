@@ -46,7 +46,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Watch a wind farm's direction signals and name the turbine whose vane is at fault."""
+    """Watch a wind farm's wind signals, and name the part that is at fault."""
 
 
 def main() -> None:
