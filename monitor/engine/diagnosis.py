@@ -39,6 +39,8 @@ SYMPTOMS: dict[str, tuple[str, ...]] = {
     "offset": ("misalignment",),
     # A plain mean throws the direction about whenever the wind passes north.
     "averaging": _NOISE,
+    # While the wind stays near north, that looks like a step.
+    "missed_north": _COMPARED,
 }
 
 

@@ -54,3 +54,11 @@ def test_nothing_is_doubted_on_a_site_that_averages_rightly(turn_deg):
     grid = northerly(4, days=6)
     turn(grid, turn_deg)
     assert not any(seen.features.averaging["doubted"].any() for seen in judged(grid)[1])
+
+
+def test_the_first_hours_of_a_plain_mean_near_north_are_no_offset():
+    grid, random = northerly(4, days=9), np.random.default_rng(0)
+    wind_deg = np.interp(np.arange(len(grid)) / DAY, [7, 7.5, 8.5, 8.52], [70, 24, 24, 7])
+    grid["direction_deg"] = wind_deg[:, None] + [0, 25, 25, 25] + random.normal(0, 1.5, grid.shape)
+    average(grid)
+    assert not [alert for alert in alerts_of(grid) if alert.kind == "offset"]

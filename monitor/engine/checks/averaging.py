@@ -42,3 +42,4 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
     yield Verdicts("averaging", np.where(proved, BAD, GOOD), finding, passed_slots)
     if (blamed := averaging["blamed"]).any():
         yield Sign("averaging", blamed, since * blamed)
+        yield Sign("missed_north", averaging["blamed_for_step"])

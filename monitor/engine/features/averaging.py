@@ -38,6 +38,8 @@ class Averaging(Record):
     by_north: bool
     # Until the proof is complete, north may be behind the noise that the turbine has shown lately.
     blamed: bool
+    # The same of a step. That takes more doubt, since a real offset would have to wait.
+    blamed_for_step: bool
     # Once the plain mean is proved, the slot of its first wrong passage, or 0.
     proved_since: int
     # Always 0, since the direction is sound in other winds.
@@ -98,6 +100,7 @@ def _follow(
                 is_known = own.proved or (any_proved and own.missed >= 0)
                 _read(own, north_deg, now, is_known, now - site_slot <= HOUR_SLOTS, said)
             said.blamed = now < own.blamed_until
+            said.blamed_for_step = said.blamed and own.missed >= _SURE_MISSES / 2
 
 
 @compiled
