@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +12,7 @@ from monitor.cli.live_options import Config, Instance, State
 from monitor.cli.pipes import outlasting_readers
 
 if TYPE_CHECKING:
+    from monitor.engine.records import IncidentRecord, Pause
     from monitor.report.money import EnergySettings
     from monitor.service.status import StatusWithWork
 
@@ -40,7 +41,7 @@ def status(
     import msgspec
 
     from monitor.config import load_settings
-    from monitor.service.status import read_status
+    from monitor.service.status import read_site_work, read_status
 
     settings = load_settings(config, {"service": {"state": state, "instance": instance}})
     fleet = read_status(settings.service.state_folder)
@@ -48,7 +49,8 @@ def status(
         sys.stdout.buffer.write(msgspec.json.encode(fleet) + b"\n")
     elif fleet:
         table = columns(_HEADINGS, map(_row, fleet), _NUMBERS)
-        jobs = _worklist(settings.service.state_folder, fleet, settings.energy)
+        of_sites = read_site_work(settings.service.state_folder, {one.site for one in fleet})
+        jobs = _worklist(fleet, settings.energy, *of_sites)
         parts = table, jobs, _unknowns(fleet), _totals(fleet)
         print("\n\n".join(filter(None, parts)))
     else:
@@ -92,12 +94,16 @@ def _unknowns(fleet: list["StatusWithWork"]) -> str:
     return "\n".join([*north, *Group(fleet).vane_notes])
 
 
-def _worklist(folder: Path, fleet: list["StatusWithWork"], energy: "EnergySettings") -> str:
+def _worklist(
+    fleet: list["StatusWithWork"],
+    energy: "EnergySettings",
+    of_sites: Sequence["IncidentRecord"],
+    pauses: Sequence["Pause"],
+) -> str:
     from msgspec.structs import replace
 
     from monitor.engine.records import Ack, gather
     from monitor.report import faults, worklist
-    from monitor.service.status import read_site_work
 
     acks = {ack.incident: ack for turbine in fleet for ack in turbine.acknowledged}
     records = [
@@ -106,9 +112,8 @@ def _worklist(folder: Path, fleet: list["StatusWithWork"], energy: "EnergySettin
         else one
         for one in gather(alert for turbine in fleet for alert in turbine.incidents)
     ]
-    of_sites, pauses = read_site_work(folder, {turbine.site for turbine in fleet})
     lines = []
-    for job in worklist.jobs(records + of_sites, worklist.Pauses(pauses), fleet):
+    for job in worklist.jobs([*records, *of_sites], worklist.Pauses(pauses), fleet):
         paused = f", paused until {minute(job.pause.until)} UTC" if job.pause else ""
         lines.append(f"  {job.first.site} / {job.first.turbine or 'whole site'}{paused}")
         for incident in job.incidents:

@@ -47,7 +47,7 @@ def every_view(alerts, energy, **now):
         section(page(statuses, energy=energy), "worklist"),
         section(report(statuses, energy=energy), "worklist"),
         " ".join(" ".join(_incidents(outcome(statuses, alerts, Rows()), energy)).split()),
-        _worklist(with_work(statuses, [], []), energy),
+        _worklist(with_work(statuses, [], []), energy, [], []),
         compose("north", reports, "", 4000).body,
     ]
 
@@ -105,7 +105,7 @@ def test_status_has_the_pages_order_with_work_in_hand_last():
     (record,) = gather(statuses[0].incidents)
     record = replace(record, ack=Ack(time=ago(1), note="", stage=record.stages[0]))
     pause = Pause(site="north", turbine="b", since=ago(1), until=ago(-47))
-    listed = _worklist(with_work(statuses, [record], [pause]), NO_PRICE)
+    listed = _worklist(with_work(statuses, [record], [pause]), NO_PRICE, [], [pause])
     assert re.findall(r"north / (\w)(, paused)?", listed) == [
         ("c", ""),
         ("a", ""),

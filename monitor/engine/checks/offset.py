@@ -91,7 +91,8 @@ def _finding(facts: Facts) -> Finding:
         evidence |= {"loss_percent": 0, "lost_mwh": 0}
     elif facts.cause == Cause.VANE:
         evidence |= facts.cost()
-    stage = standing.stage if standing.is_off else standing.ended
+    stage = standing.stage if standing.shown == OFF else pointing.since
+    stage = stage if standing.is_off else standing.ended
     return Finding(
         "drift" if rate else "offset",
         standing.onset * SLOT_US,

@@ -38,7 +38,7 @@ class Averaging(Record):
     by_north: bool
     # Until the proof is complete, north may be behind the noise that the turbine has shown lately.
     blamed: bool
-    # The same of a step. That takes more doubt, since a real offset would have to wait.
+    # The same of a step. A real offset would have to wait, so no turbine may have read north lately.
     blamed_for_step: bool
     # Once the plain mean is proved, the slot of its first wrong passage, or 0.
     proved_since: int
@@ -82,7 +82,9 @@ def _follow(
 ) -> None:
     for row in range(len(moments)):
         now, suspects, any_proved, site_slot = moments[row].slot, 0, False, 0
+        any_sound = False
         for own in passages:
+            any_sound |= own.missed < 0
             suspects += own.wrong >= _PASSAGES / 2 and own.missed >= _SURE_MISSES
             any_proved |= own.proved
             site_slot = max(site_slot, min(own.jump_slot, own.flank_slot + _PASSAGE_SLOTS))
@@ -100,7 +102,7 @@ def _follow(
                 is_known = own.proved or (any_proved and own.missed >= 0)
                 _read(own, north_deg, now, is_known, now - site_slot <= HOUR_SLOTS, said)
             said.blamed = now < own.blamed_until
-            said.blamed_for_step = said.blamed and own.missed >= _SURE_MISSES / 2
+            said.blamed_for_step = said.blamed and own.missed >= _SURE_MISSES / 2 and not any_sound
 
 
 @compiled

@@ -29,7 +29,7 @@ class Weather(Habits):
     # The share of the neighbours' disagreement that adds to the quick weather.
     discord_share: float = 1.15
     # An unseen sector's σ adds to the quick weather, and this share of it to the slow.
-    unseen_share: float = 0.35
+    unseen_share: float = 0.42
     # Only power shows that a rotor faces the wind. Other hours count this much towards an offset.
     idle_share: float = 0.15
     # And this much of that in light wind, which can veer with height for a whole night.
