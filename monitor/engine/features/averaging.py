@@ -38,7 +38,7 @@ class Averaging(Record):
     by_north: bool
     # Until the proof is complete, north may be behind the noise that the turbine has shown lately.
     blamed: bool
-    # The same of a step. A real offset would have to wait, so no turbine may have read north lately.
+    # The same of a step. A real offset would wait, so no turbine may have read north lately.
     blamed_for_step: bool
     # Once the plain mean is proved, the slot of its first wrong passage, or 0.
     proved_since: int
