@@ -30,7 +30,7 @@ from monitor.engine.samples import SampleBlock, blank_rows
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import SECOND_US, rfc3339
-from monitor.fleet.fleet import JOURNAL_SAMPLES_PER_TURBINE
+from monitor.fleet.journal import JOURNAL_SAMPLES_PER_TURBINE
 from monitor.fleet.training import open_for_training
 from monitor.mqtt.client import connected
 from monitor.service.status import read_status
