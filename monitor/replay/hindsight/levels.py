@@ -78,8 +78,7 @@ def refined(pieces: list[Piece], slots: Array, miss_deg: Array, last_slot: int) 
         days, daily_deg = _by_day(slots[inside], miss_deg[inside])
         starts = (days[_splits(daily_deg, noise_deg)] * DAY_SLOTS).tolist()
         parts_deg = np.split(miss_deg[inside], np.searchsorted(slots[inside], starts))
-        # The model has measured what lies beyond these samples, and that stands.
-        share = max(min(stop, slots[-1]) - max(own.start, slots[0]), 0) / (stop - own.start)
+        share = _seen_share(own.start, stop, slots)
         for start, part_deg in zip([own.start, *starts], parts_deg, strict=True):
             shift_deg = share * np.median(part_deg) if len(part_deg) else 0.0
             found.append(replace(own, start=start, level=float(own.at(start) + shift_deg)))
@@ -90,11 +89,11 @@ def refined(pieces: list[Piece], slots: Array, miss_deg: Array, last_slot: int) 
     for at, (own, stop) in enumerate(_spans(found, last_slot)):
         length = max((stop - own.start) / DAY_SLOTS, 1)
         size_deg = max(abs(signed(own.at(slot) - normal_deg)) for slot in (own.start, stop))
-        limit_deg = max(_weather_deg(noise_deg, length), _LEAST_DEG)
-        if size_deg < max(limit_deg, spell_deg / length):
+        if size_deg < max(_weather_deg(noise_deg, length), spell_deg / length, _LEAST_DEG):
             found[at] = Piece(own.start, normal_deg, own.sigma)
         else:
-            drawn_deg = signed(own.level - normal_deg) * (limit_deg / size_deg) ** 2
+            drawn = (_WEATHER_ERRORS * noise_deg / size_deg) ** 2 / length
+            drawn_deg = signed(own.level - normal_deg) * drawn * _seen_share(own.start, stop, slots)
             found[at] = replace(own, level=float(own.level - drawn_deg))
     return found
 
@@ -125,6 +124,11 @@ def misblamed(every: Collection[list[Piece]], slots: Array, wind_deg: Array) -> 
         if len(alike_deg) >= max(2, len(every) / 3):
             found[int(slots[at + 1])] = centre_deg(alike_deg)
     return found
+
+
+def _seen_share(start: int, stop: int, slots: Array) -> float:
+    """Of a level's time, by these slots. The model has measured the rest, and that stands."""
+    return float(max(min(stop, slots[-1]) - max(start, slots[0]), 0) / (stop - start))
 
 
 def _spans(pieces: list[Piece], last_slot: int) -> list[tuple[Piece, int]]:
