@@ -1,7 +1,7 @@
 """Geometry of a site's map, north up, with each turbine's error from true north."""
 
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -168,7 +168,8 @@ def _short_names(names: list[str], is_small: bool) -> list[str]:
     """Long names lose the beginning that they share."""
     longest = _LONGEST_NAME if is_small else _LONGEST_NAME // 3
     if max(map(len, names)) > longest and names[1:]:
-        shared = len(commonprefix(names).rstrip("0123456789"))  # noqa: RUF071  # They are no paths.
+        alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+        shared = len("".join(letters[0] for letters in alike).rstrip("0123456789"))
         names = [name[shared:] or name for name in names]
     return [name[-_LONGEST_NAME:] for name in names]
 
