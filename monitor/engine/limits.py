@@ -24,3 +24,8 @@ MAX_NACELLE_DEG = 900.0
 def latest_believable_us(now_us: int) -> int:
     """The latest time that a sample can have, going by the wall clock alone."""
     return now_us + FUTURE_TOLERANCE_US if now_us >= _MADE_US else _MADE_US + _SERVICE_LIFE_US
+
+
+def row_near_end(count: int) -> int:
+    """Of so many rows in time order. Not the very last, whose time may be wrong."""
+    return (count - 1) * 99 // 100

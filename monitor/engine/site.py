@@ -12,6 +12,7 @@ from monitor.engine.checks import silent
 from monitor.engine.checks.registry import KINDS
 from monitor.engine.incidents.holds import Incidents
 from monitor.engine.judge import Command, Progress
+from monitor.engine.limits import row_near_end
 from monitor.engine.model import vane_views
 from monitor.engine.model.north import shown as north
 from monitor.engine.model.north.views import NorthView, WakePlot
@@ -110,8 +111,7 @@ class Site:
         timeline, output = self._timeline, Output(self.turbines)
         is_history = timeline.judge.surroundings.is_history
         if is_history and len(rows):
-            # Not the very last, whose time may be wrong.
-            self.expect_history_until(int(rows["time_us"][(len(rows) - 1) * 99 // 100]))
+            self.expect_history_until(int(rows["time_us"][row_near_end(len(rows))]))
         if is_history and timeline.checkpoints.kept:
             training.feed(timeline, names, rows, now_us, output)
         else:

@@ -25,7 +25,7 @@ from monitor.engine.model.standing import (
     Standing,
     adopt,
 )
-from monitor.engine.model.terrain import FIRST_SIGMA_DEG
+from monitor.engine.model.terrain import FIRST_UNSEEN_DEG
 from monitor.engine.model.vane import Vane
 from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS
 
@@ -115,7 +115,7 @@ def _weather_deg(standing: Standing, pointing: Pointing, proof: Proof) -> float:
     # A young normal still holds the terrain of the few winds that it was seen in.
     youth = math.sqrt(max(1 - standing.normal_slots / YOUNG_SLOTS, 0.0))
     return max(
-        proof.sigmas * FIRST_SIGMA_DEG * youth,
+        proof.sigmas * FIRST_UNSEEN_DEG * youth,
         proof.quick_sigmas * pointing.wander_deg,
         proof.slow_sigmas * pointing.slow_wander_deg,
         min(standing.strayed_deg, REPAIRED_DEG),

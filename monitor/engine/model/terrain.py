@@ -14,7 +14,7 @@ _WAITING_HOURS = 72
 # A sector is half known after the first number of hours, and forgets beyond the second.
 _HALF_KNOWN_HOURS, _MEMORY_HOURS = 5.0, 100.0
 # How far off a sector may be, before any has been seen.
-FIRST_SIGMA_DEG = 4.0
+FIRST_UNSEEN_DEG = 4.0
 # No hour pulls harder than this, which makes the means nearly medians.
 _PULL_DEG = 5.0
 # What the hours of about this long have in common is the level's doing, as when it drifts.
@@ -25,7 +25,7 @@ class Terrain(Record):
     sector_deg: Array = array(SECTORS, "f4")
     sector_hours: Array = array(SECTORS, "f4")
     # The σ of a sector that has not been seen, going by those that have.
-    unseen_deg: float = FIRST_SIGMA_DEG
+    unseen_deg: float = FIRST_UNSEEN_DEG
     # The hours that wait: their first slots, their wind, and the reading less wind and level.
     slots: Array = array(_WAITING_HOURS, "i4")
     winds_deg: Array = array(_WAITING_HOURS, "f4", nan)
@@ -91,6 +91,6 @@ def steady(terrains: Rows[Terrain]) -> Array:
     sectors_deg -= means_deg[:, None] * (hours > 0)
     sectors_deg -= known * (sectors_deg.sum(axis=0) / (known.sum(axis=0) + 1))
     # Two made-up sectors keep the first few from deciding it.
-    squares = (sectors_deg**2).sum(axis=1) + 2 * FIRST_SIGMA_DEG**2
+    squares = (sectors_deg**2).sum(axis=1) + 2 * FIRST_UNSEEN_DEG**2
     terrains["unseen_deg"] = (squares / ((known**2).sum(axis=1) + 2)) ** 0.5
     return means_deg

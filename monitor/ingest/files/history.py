@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from monitor.engine.inputs import INPUTS
+from monitor.engine.limits import row_near_end
 from monitor.engine.samples import Sample, SampleBlock, Signal, Table, blank_rows
 from monitor.errors import UserError
 from monitor.ingest.files.candidates import roles_in_history
@@ -78,8 +79,7 @@ class History:
             yield block, stored[["file", "line"]]
 
     def time_near_end_us(self, site: SiteRows) -> int:
-        """Not of its very last row, whose time may be wrong."""
-        row = site.rows[(len(site.rows) - 1) * 99 // 100]
+        row = site.rows[row_near_end(len(site.rows))]
         return int(np.memmap(self._sorted, self._stored, "r")["time_us"][row])
 
     def before(self, time_us: int) -> "History":
