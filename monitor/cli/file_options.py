@@ -51,6 +51,8 @@ _FLAGS |= {
     for key in keys
 }
 _FLAGS |= {f"reference_{key}_column": ("NAME", f"The {key}.") for key in ("speed", "direction")}
+_FLAGS["layout_x_column"] = ("NAME", "The easting, whatever the file calls it.")
+_FLAGS["layout_y_column"] = ("NAME", "The northing.")
 LAYOUT_FLAGS = tuple(f"layout_{key}" for key in SIDE_KEYS["layout"])
 ALL_FLAGS = tuple(_FLAGS)
 _REPEATABLE = ("good_quality", "missing_values", "scale")

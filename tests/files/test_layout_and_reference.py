@@ -128,6 +128,8 @@ def b_from_a(layout):
         (25833, (29, 70.5), "turbine,x,y", "", "EPSG:25833"),
         (2154, (-4, 48.3), "turbine,x,y,Zone", ",31N", "2154"),
         (27572, (-4, 48.3), "turbine,x,y", "", "epsg:27572"),
+        (31467, (8, 53), "turbine,x,y", "", "EPSG:31467"),
+        (27700, (-2, 53.5), "turbine,x,y", "", "EPSG:27700"),
         (2276, (-102, 32.5), "turbine,x,y", "", "EPSG:2276"),
         (2276, (-102, 32.5), "turbine,x (ft),y (ft)", "", "EPSG:2276"),
         (32631, (5.9, 52), "turbine,x,y,Zone", ",31U", None),
@@ -145,6 +147,36 @@ def test_a_named_grid_is_turned_to_true_north(saved, code, place, header, cell, 
     layout = read_layout(saved(f"{header}\n{rows}"), crs)
     assert b_from_a(layout) == (0, 1000)
     assert layout[None]["A"].true_axes
+
+
+def northing_first(code, *place):
+    return "".join("{0},{2},{1}\n".format(*row.split(",")) for row in on_grid(code, *place))
+
+
+@pytest.mark.parametrize(
+    ("code", "place", "header"),
+    [
+        (31467, (8, 53), "X,Y"),
+        (4527, (116, 41), "X,Y"),
+        (2180, (17, 54), "X (northing),Y (easting)"),
+        (32631, (5.9, 52), "X (Hochwert),Y (Rechtswert)"),
+    ],
+)
+def test_a_grid_whose_x_is_the_northing_is_not_mirrored(saved, code, place, header):
+    path = saved(f"turbine,{header}\n{northing_first(code, *place)}")
+    assert b_from_a(read_layout(path, f"EPSG:{code}")) == (0, 1000)
+    path = saved("\n".join(["turbine,Easting,Northing", *on_grid(code, *place)]))
+    assert b_from_a(read_layout(path, f"EPSG:{code}")) == (0, 1000)
+
+
+@pytest.mark.parametrize(("code", "place"), [(2180, (17, 54)), (31469, (14, 51)), (21781, (7, 47))])
+def test_x_and_y_that_fit_their_grid_either_way_need_flags(saved, code, place):
+    path = saved(f"turbine,X,Y\n{northing_first(code, *place)}")
+    message = f"northing, which puts it at latitude {place[1]}.00 .* --layout-x-column"
+    with pytest.raises(UserError, match=message):
+        read_layout(path, f"EPSG:{code}")
+    flags = FileSettings(layout_x_column="Y", layout_y_column="X")
+    assert b_from_a(read_layout(path, f"EPSG:{code}", flags)) == (0, 1000)
 
 
 @pytest.mark.parametrize("zone", ["", "14", "14S", "North field"])

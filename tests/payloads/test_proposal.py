@@ -50,6 +50,8 @@ SHAPES = {
     "nested": [
         ("met", {"device": "T01", "time": TIME, "wind": {"speed": 8.4, "gust": 12, "dir": 231}})
     ],
+    "towards": [("a/T01", {"time": TIME, "ws": 8.4, "wind_to_direction": 51})],
+    "from and to": [("a/T01", {"time": TIME, "ws": 8.4, "wd": 231, "wind_to_direction": 7})],
     "objects": [("a/T01", {"time": TIME, "WindSpeed": {"value": 8.4}, "WindDir": {"value": 231}})],
     "batch": [("up", {"unit": "T01", "data": {"rows": [{"t": START_S, "ws": 8.4, "wd": 231}]}})],
     "sum": [("a/T01", {"time": TIME, "WindSpeed": 8.4, "NacellePos": 235, "VaneAngle": -4})],
@@ -148,7 +150,6 @@ def test_the_table_tells_apart_publishers_that_only_their_topics_name():
         ([{"time": TIME, "x": x, "ws": 7, "wd": 90 + x} for x in range(3)], "names the turbine"),
         ([{"ws": 7, "wd": angle} for angle in (-4, 3, -8, 5)], "`vane`"),
         ([{"ws": 7, "wd": 9, "made": TIME, "sent": TIME}], "'made', 'sent' is the `time`"),
-        ([{"ws": 7, "wind_to_direction": 9}], "is where the wind goes"),
     ],
 )
 def test_no_table_is_offered_that_reads_them_only_in_part(rows, words):

@@ -307,3 +307,23 @@ def test_a_subscription_that_another_covers_is_dropped():
 def test_a_rejection_names_the_cause_and_the_setting(settings, payload, words):
     (rejection,) = heard(payload, settings).rejected
     assert [word for word in words if word not in rejection.detail] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "unit", "read_deg"),
+    [
+        ("wind_to_direction", 10, "degrees", 190),
+        ("wind_to_direction", 180, "degrees", 0),
+        ("wind_to_direction", "NE", "degrees", 225),
+        ("wind_to_direction", -90, "signed_degrees", 90),
+        ("wind_to_direction", math.pi / 2, "radians", 270),
+        ("wind_to_direction", 400, "degrees", 400),
+        ("wind_from_direction", 10, "degrees", 10),
+    ],
+)
+def test_a_direction_that_the_wind_goes_to_is_turned(name, value, unit, read_deg):
+    for table in ("fields", "tags"):
+        names = f'{table} = {{ speed = "wind_speed", direction = "{name}" }}'
+        listener = heard(item(**{name: value}), f'{names}\ndirection_unit = "{unit}"')
+        listener.wait(3)
+        assert [angle_deg for _, angle_deg, _ in listener.values] == [read_deg]

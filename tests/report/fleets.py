@@ -69,7 +69,7 @@ def farm(faulty=(), size=12):
     return [status(name, incidents=[alert(name)] if name in faulty else []) for name in names]
 
 
-def detail(hours=HOURS, last_us=NOW_US):
+def detail(hours=HOURS, last_us=NOW_US, power=None):
     random = np.random.default_rng(1)
     recent = np.zeros(300, RECENT)
     recent["time_us"] = last_us - np.arange(300)[::-1] * 10 * MINUTE_US
@@ -84,7 +84,7 @@ def detail(hours=HOURS, last_us=NOW_US):
     curve["speed_mps"] = np.arange(25)
     curve["residual_deg"] = np.nan
     curve["residual_deg"][4:13] = 0.5 if hours else np.nan
-    return TurbineDetail(recent, trend, curve, [])
+    return TurbineDetail(recent, trend, curve, [], power=power)
 
 
 def text(html):
@@ -208,8 +208,8 @@ def page(statuses, query="", **options):
     return Monitor(statuses, **options).page(query)
 
 
-def report(statuses, alerts=(), north=None, **options):
-    figures = live_figures(detail())
+def report(statuses, alerts=(), north=None, power=None, **options):
+    figures = live_figures(detail(power=power))
     own = [alert for status in statuses for alert in status.incidents]
     north = north or site_north([], known=False)
     by_turbine = {one.turbine: figures for one in statuses}

@@ -4,6 +4,7 @@ import io
 
 from pypdf import PdfReader
 
+from monitor.engine.views import PowerOverAngle
 from monitor.report.money import EnergySettings
 from monitor.report.words import parse_us
 from tests.report.fleets import ago, alert, report, site_north, status, story
@@ -39,6 +40,12 @@ def crowded_chart():
     """Three rows of labels."""
     alerts = story("T1", *((480 - 40 * n, {"offset_deg": 100.0 + 30 * n}) for n in range(3)))
     return report([status("T1", incidents=alerts[-1:])], alerts)
+
+
+def power_chart():
+    powers = [1.02, 1.0, 0.96]
+    plot = PowerOverAngle([-8, 0, 8], powers, [0.01] * 3, powers, -15.0)
+    return report([status("T1")], power=plot)
 
 
 def wide_map():

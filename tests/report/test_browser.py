@@ -302,6 +302,14 @@ def test_no_label_lies_over_another_or_over_the_caption(tab, media, width):
     assert tab.evaluate(layout.OVERPRINTS.format(media=media)) == [3, []]
 
 
+def test_a_phone_keeps_the_zero_of_the_chart_of_power(tab):
+    tab.set_viewport_size({"width": 320, "height": 700})
+    tab.set_content(layout.power_chart())
+    tab.locator(".power").scroll_into_view_if_needed()
+    expect(tab.locator(".power .x:visible")).to_have_text(["−20°", "0°", "+20°"])
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 320
+
+
 def test_a_phone_has_readable_names_on_a_wide_map_and_a_link_to_the_index(tab, tmp_path):
     tab.set_viewport_size({"width": 360, "height": 700})
     open_report(tab, tmp_path, layout.wide_map())

@@ -69,6 +69,10 @@ def _read(
     database: Database, table: Table, crs: str | None, settings: FileSettings
 ) -> tuple[_Layouts, list[str]]:
     columns = _choose(table.columns, settings)
+    is_flagged = bool(settings.layout_x_column or settings.layout_y_column)
+    if not is_flagged and _say_east_and_north(columns.get("y"), columns.get("x")):
+        columns["x"], columns["y"] = columns["y"], columns["x"]
+    is_x_east = is_flagged or _say_east_and_north(columns.get("x"), columns.get("y"))
     rows = _rows(database, table, columns)
     texts = (row[role] for row in rows.values() for role in (*_GRID, *_SIZES) if role in row)
     mark = settings.layout_decimal or next(filter(None, map(mark_shown, texts)), None)
@@ -102,14 +106,21 @@ def _read(
             for name, (_, y_m) in points.items():
                 named = (projections.crs_named_in(text, y_m) for text in remarks[site, name])
                 grids[name] = next(filter(None, named), "")
-        phrases += _to_true_axes(places, grids, is_in_metres)
+        phrases += _to_true_axes(places, grids, is_in_metres, is_x_east)
     if others := [repr(n) for own in sites.values() for n, p in own.items() if not p.casts_wake]:
         phrases.append(f"no turbine, and so no wake: {listed(others, 10)}")
     heading = f"Read the layout {table.source.path} as {table.form}"
     return dict(sites), [heading, *(f"  {text}" for text in dict.fromkeys(phrases))]
 
 
-def _to_true_axes(places: dict[str, Place], grids: dict[str, str], is_in_metres: bool) -> list[str]:
+def _say_east_and_north(east: Column | None, north: Column | None) -> bool:
+    """Both must, since "north" alone may be the hemisphere of a zone."""
+    return bool(east and north and says("easting", east.name) and says("northing", north.name))
+
+
+def _to_true_axes(
+    places: dict[str, Place], grids: dict[str, str], is_in_metres: bool, is_x_east: bool
+) -> list[str]:
     """Move the places that have a position, given its projection or "". Returns what to say."""
     points = [(places[name].x_m, places[name].y_m) for name in grids]
     if not points:
@@ -130,6 +141,11 @@ def _to_true_axes(places: dict[str, Place], grids: dict[str, str], is_in_metres:
                 "'longitude' and 'latitude' if they are degrees, or 'x (km)' and 'y (km)'"
             )
         return ["x and y are taken as metres true east and north (--crs)"]
+    first = next(iter(grids.values()))
+    is_swapped = not (is_x_east or first == _WGS84) and projections.is_northing_first(
+        first, points[0], is_in_metres
+    )
+    points = [(y, x) if is_swapped else (x, y) for x, y in points]
     degrees = [
         point if grid == _WGS84 else projections.to_degrees(grid, point, is_in_metres)
         for grid, point in zip(grids.values(), points, strict=True)
@@ -138,9 +154,9 @@ def _to_true_axes(places: dict[str, Place], grids: dict[str, str], is_in_metres:
         places[name] = replace(places[name], x_m=x_m, y_m=y_m)
     # A wrong projection often shows by where it puts the site.
     return [
-        f"turned to true north from {projections.crs_title(grid)}, at latitude {north:.2f} and "
-        f"longitude {east:.2f} (--crs)"
-        for grid, (east, north) in dict(zip(grids.values(), degrees, strict=True)).items()
+        f"turned to true north from {projections.crs_title(grid)}"
+        f"{' with x as the northing' * is_swapped}, at {projections.in_words(place)} (--crs)"
+        for grid, place in dict(zip(grids.values(), degrees, strict=True)).items()
         if grid != _WGS84
     ]
 

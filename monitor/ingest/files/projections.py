@@ -18,6 +18,7 @@ CRS_EXAMPLE = "as in --crs EPSG:32631 for UTM zone 31 north"
 _GRID_SIZE_M = 30_000
 # Countries use one zone well past its edge, as Norway does UTM 33.
 _BEYOND_EAST_DEG, _BEYOND_NORTH_DEG = 15, 3
+_FAR_DEG = 15
 # The bands of UTM, each 8° high, from 80° south.
 _BANDS = "CDEFGHJKLMNPQRSTUVWX"
 
@@ -65,8 +66,42 @@ def crs_title(name: str) -> str:
     return _opened(name)[0].name
 
 
+def is_northing_first(name: str, point: Point, is_in_metres: bool) -> bool:
+    """For columns that are only called x and y. UserError if that cannot be told.
+
+    On grids such as Gauss-Krüger, surveyors call the northing X, while map programs call it Y.
+    """
+    crs = _opened(name)[0]
+    x_axis = next((a for a in crs.axis_info if a.abbrev.upper() == "X"), crs.axis_info[0])
+    if not crs.is_projected or x_axis.direction not in ("north", "south"):
+        return False
+    # A wrong guess would mirror the site, so only a place that is very far off is ruled out.
+    written, swapped = (_within(name, point[::way], is_in_metres, _FAR_DEG) for way in (1, -1))
+    if written and swapped:
+        raise UserError(
+            f"in {crs.name}, x may be the easting, which puts the site at {in_words(written)}, or "
+            f"the northing, which puts it at {in_words(swapped)}; name the column of the easting "
+            "with --x-column and that of the northing with --y-column"
+        )
+    return bool(swapped)
+
+
 def to_degrees(name: str, point: Point, is_in_metres: bool) -> Point:
     """The longitude and latitude. Unless it is known to be in metres, it is in the grid's unit."""
+    if not (degrees := _within(name, point, is_in_metres, _BEYOND_NORTH_DEG)):
+        raise UserError(
+            f"x {point[0]:.10g} and y {point[1]:.10g} lie far outside {crs_title(name)}; check "
+            "--crs, and that x is the easting"
+        )
+    return degrees
+
+
+def in_words(degrees: Point) -> str:
+    return f"latitude {degrees[1]:.2f} and longitude {degrees[0]:.2f}"
+
+
+def _within(name: str, point: Point, is_in_metres: bool, beyond_north_deg: float) -> Point | None:
+    """The longitude and latitude, or None if they are far from where the grid is used."""
     crs, transformer = _opened(name)
     unit_m = crs.axis_info[0].unit_conversion_factor if is_in_metres and crs.is_projected else 1
     east, north = transformer.transform(point[0] / unit_m, point[1] / unit_m)
@@ -74,15 +109,11 @@ def to_degrees(name: str, point: Point, is_in_metres: bool) -> Point:
         crs.area_of_use.bounds if crs.area_of_use else (-180, -90, 180, 90)
     )
     width = (east_end - west_end) % 360 or 360
-    is_inside = south_end - _BEYOND_NORTH_DEG < north < north_end + _BEYOND_NORTH_DEG
-    if not (
-        is_inside and (east - west_end + _BEYOND_EAST_DEG) % 360 < width + 2 * _BEYOND_EAST_DEG
-    ):
-        raise UserError(
-            f"x {point[0]:.10g} and y {point[1]:.10g} lie far outside {crs.name}; check --crs, and "
-            "that x is the easting"
-        )
-    return east, north
+    is_inside = (
+        south_end - beyond_north_deg < north < north_end + beyond_north_deg
+        and (east - west_end + _BEYOND_EAST_DEG) % 360 < width + 2 * _BEYOND_EAST_DEG
+    )
+    return (east, north) if is_inside else None
 
 
 def to_metres(degrees: list[Point]) -> list[Point]:

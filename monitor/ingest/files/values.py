@@ -10,7 +10,7 @@ from monitor.ingest.files.columns import Column, flag
 from monitor.ingest.files.database import Database, create_lookup, literal
 from monitor.ingest.files.settings import FileSettings
 from monitor.ingest.files.stated import Stated
-from monitor.ingest.vocabulary.columns import says, word_kind
+from monitor.ingest.vocabulary.columns import is_towards, word_kind
 from monitor.ingest.vocabulary.numbers import LARGE, QUANTITIES, SHOWS_MARK, DecimalMark, read_value
 from monitor.ingest.vocabulary.units import (
     UNIT_SETTINGS,
@@ -64,12 +64,9 @@ def find_measure(role: str, column: Column, stated: Stated, settings: FileSettin
             f"the unit {written!r} of {column.name!r} is not known; "
             f"give {advice}, or another {flag(role)}"
         )
-    is_towards = role == "direction" and any(
-        says("towards", text) and not says("comes_from", text)
-        for text in stated.about_direction(column)
-    )
+    is_turned = role == "direction" and any(map(is_towards, stated.about_direction(column)))
     scale = settings.scale.get(role, scale)
-    return Measure(unit or own_unit(quantity), scale, bool(unit), is_towards)
+    return Measure(unit or own_unit(quantity), scale, bool(unit), is_turned)
 
 
 def _written_unit(quantity: str, column: Column) -> str:

@@ -57,6 +57,7 @@ class RecordReader(Reader):
             and len(parts) == 1
             and source.time_format == "auto"
             and source.direction_unit != "signed_degrees"
+            and not self.values.is_towards
             and not (fields.items or fields.site or fields.turbine or fields.quality or source.only)
             and not any("." in path for path in (fields.time or "", *self._paths.values()))
         )

@@ -9,6 +9,7 @@ from monitor.ingest.payloads.json_payload import ABSENT
 from monitor.ingest.payloads.opcua import unwrapped
 from monitor.ingest.payloads.settings import SourceSettings
 from monitor.ingest.vocabulary.angles import LOWEST_SIGNED_DEG
+from monitor.ingest.vocabulary.columns import is_towards
 from monitor.ingest.vocabulary.names import name_problem, normal_name
 from monitor.ingest.vocabulary.numbers import read_value
 from monitor.ingest.vocabulary.units import UNITS, own_unit, unit_set
@@ -27,6 +28,7 @@ class Values:
         self._offsets = {key: unit.offset for key, unit in units.items()}
         self._good = frozenset(map(_comparable, source.good_quality))
         self._signed = source.direction_unit == "signed_degrees"
+        self.is_towards = is_towards((source.tags or source.fields).direction or "")
 
     def measurement(self, key: str, raw: Any) -> float:
         """In the engine's unit, or NaN for no value. Unusable for a code or for anything else."""
@@ -40,7 +42,7 @@ class Values:
         if type(value) is str and value not in self.codes and (read := read_value(raw, key, None)):
             value, is_in_own_unit = read
             if is_in_own_unit:
-                return value
+                return self._turned(key, value)
         if value in self.codes:
             raise Unusable(
                 Reason.SENTINEL, f"{key} is {quote(raw)}, one of the source's `missing_values`"
@@ -48,11 +50,16 @@ class Values:
         if type(value) is float:
             value = value * self.factors[key] + self._offsets[key]
             is_signed = self._signed and key == "direction" and LOWEST_SIGNED_DEG <= value < 0
-            return value + 360 if is_signed else value
+            return self._turned(key, value + 360 if is_signed else value)
         advice = "if it marks a missing value, add it to the source's `missing_values`"
         if type(raw) is dict or type(raw) is list:
             advice = "the path in the source's `fields` must lead to the number itself"
         raise Unusable(Reason.WRONG_TYPE, f"{key} is {quote(raw)}, not a number; {advice}")
+
+    def _turned(self, key: str, value: float) -> float:
+        """A direction as where the wind comes from. One that is out of range stays so."""
+        is_turned = self.is_towards and key == "direction" and 0 <= value <= 360
+        return (value + 180) % 360 if is_turned else value
 
     def optional(self, key: str, raw: Any) -> float:
         """For an input that a sample can do without, so that its fault costs nothing else."""

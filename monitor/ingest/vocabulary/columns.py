@@ -114,6 +114,11 @@ def says(phrase: str, text: str) -> bool:
     return bool(_PHRASES[phrase].search(" ".join(_WORD.findall(text)).lower()))
 
 
+def is_towards(text: str) -> bool:
+    """Whether the text says that a direction is where the wind goes."""
+    return says("towards", text) and not says("comes_from", text)
+
+
 def height_in(text: str) -> float | None:
     if match := _HEIGHT.search(text):
         return float(match[1].replace(",", ".")) * (0.3048 if match[2] == "ft" else 1)

@@ -11,7 +11,7 @@ from monitor.ingest.payloads.decoded import Decoded, Unusable, quote
 from monitor.ingest.payloads.json_payload import Enclosed, items_of
 from monitor.ingest.payloads.reader import USUAL_TIMES
 from monitor.ingest.vocabulary.angles import ANGLES
-from monitor.ingest.vocabulary.columns import USUAL, WEAK, Meaning, meaning, role_in, says
+from monitor.ingest.vocabulary.columns import USUAL, WEAK, Meaning, is_towards, meaning, role_in
 from monitor.ingest.vocabulary.names import listed
 from monitor.ingest.vocabulary.numbers import QUANTITIES
 from monitor.ingest.vocabulary.units import UNIT_SETTINGS, own_unit, unit_written_as
@@ -183,7 +183,7 @@ def _choose(names: list[str]) -> tuple[dict[str, str], Table]:
     for key, quantity in QUANTITIES.items():
         is_needed = key == "speed" or key in ANGLES
         merits = {
-            name: (said.rank, not said.is_plain)
+            name: (is_towards(name), said.rank, not said.is_plain)
             for name, said in meanings.items()
             if said.role == key and (is_needed or (said.rank < WEAK and not said.label))
         }
@@ -197,11 +197,7 @@ def _choose(names: list[str]) -> tuple[dict[str, str], Table]:
                 units[UNIT_SETTINGS[quantity]] = unit
     for keys, what in ((("speed",), "the `speed`"), (ANGLES, "the `direction`")):
         if chosen.keys().isdisjoint(keys):
-            goes = [name for name in names if says("towards", name)]
-            hint = f"; {_listed(goes)} is where the wind goes, so its sender must turn it by 180°"
-            raise CannotGuessError(
-                f"which field or tag is {what}, among {_listed(names)}{hint * bool(goes)}"
-            )
+            raise CannotGuessError(f"which field or tag is {what}, among {_listed(names)}")
     return chosen, units
 
 
@@ -213,7 +209,7 @@ def _meaning(path: str) -> Meaning | None:
     said = meaning(name)
     if not said or said.rank == WEAK:
         said = meaning(path) if role_in("tagged", name) or not said else said
-    return said if said and not said.unlike and not says("towards", path) else None
+    return said if said and not said.unlike else None
 
 
 def _speaks_of_wind(names: Iterable[str]) -> bool:
