@@ -135,3 +135,19 @@ def test_heights_from_a_footer(read):
     footer = "".join(f"[{name}]\nsensor_height={each}\n" for name, each in heights.items())
     found = sensors(read(mast(header) + footer), header)
     assert found["C;wind_direction;Avg"] == "B;wind_speed;Avg C;wind_direction;Avg"
+
+
+@pytest.mark.parametrize(
+    ("key", "other", "is_mast"),
+    [
+        ("Height (m)", "note", True),
+        ("mast", "note", True),
+        ("Hub height", "note", False),
+        ("turbine", "note", False),
+        ("height", "power", False),
+    ],
+)
+def test_a_long_file_is_a_mast_only_if_its_key_says_so(read, key, other, is_mast):
+    rows = "".join(f"{TIME},{height},7,{height},1\n" for height in (60, 80))
+    result = read(f"time,{key},wind_speed,wind_direction,{other}\n{rows}", turbine_column=key)
+    assert list(result.labels) == ["60", "80"] * is_mast

@@ -13,6 +13,7 @@ from monitor.ingest.files.columns import Column, NoDataError, best, flag, listin
 from monitor.ingest.files.masts import Mast
 from monitor.ingest.files.settings import VALUE_ROLES, FileSettings
 from monitor.ingest.vocabulary.angles import ANGLES, main_angle
+from monitor.ingest.vocabulary.columns import VAGUE, role_in, says
 
 # Where several columns could be one of these, the reader goes on, and lists them as not read.
 _DISPENSABLE = [one.key for one in EXTRAS]
@@ -43,6 +44,16 @@ class Choice:
     @property
     def is_wide(self) -> bool:
         return None not in self.turbines
+
+    @property
+    def levels(self) -> Column | None:
+        """The column that tells a long table's sensors apart, if it says that they are a mast's."""
+        column = self.keys.get("turbine")
+        if not column or "power" in self.roles:
+            return None
+        # A hub height, which is the usual name in a layout, is a turbine's.
+        is_height = role_in("places", column.name) == ("height", VAGUE)
+        return column if is_height or says("no_wake", column.name) else None
 
     @property
     def roles(self) -> list[str]:

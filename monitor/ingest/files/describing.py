@@ -63,7 +63,7 @@ def describe_unread(columns: list[Column], choice: Choice) -> list[str]:
         return "wind" in column.name.casefold().replace("winding", "") and not (own and own.unlike)
 
     phrases = []
-    if "power" not in choice.roles and not choice.is_mast:
+    if "power" not in choice.roles and not (choice.is_mast or choice.levels):
         phrases.append("no power, so a stopped turbine is judged like any other (--power-column)")
     if unread := [column for column in columns if column not in used and looks_wanted(column)]:
         phrases.append(f"not read: {quoted(unread, most=_MOST_UNREAD_SHOWN)}")

@@ -88,6 +88,8 @@ def number_names(database: Database, files: list[ParsedFile], settings: FileSett
             labels = names.labels.setdefault(pair[0], {})
             if choice.is_mast or "spare_speed" in sensors.columns:
                 labels[pair[1]] = _labels(sensors)
+            if levels := choice.levels:
+                labels.setdefault(pair[1], {})["wind_direction"] = f"{levels.name} {pair[1]}"
     for site, turbine in sorted(named - usable):
         names.unusable.setdefault(site, []).append(turbine)
     create_lookup(database, "names", _COLUMNS, lookup)
