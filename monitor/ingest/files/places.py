@@ -69,7 +69,7 @@ def _read(
     database: Database, table: Table, crs: str | None, settings: FileSettings
 ) -> tuple[_Layouts, list[str]]:
     columns = _choose(table.columns, settings)
-    is_flagged = bool(settings.layout_x_column or settings.layout_y_column)
+    is_flagged = bool(settings.column("layout_x") or settings.column("layout_y"))
     if not is_flagged and _say_east_and_north(columns.get("y"), columns.get("x")):
         columns["x"], columns["y"] = columns["y"], columns["x"]
     is_x_east = is_flagged or _say_east_and_north(columns.get("x"), columns.get("y"))

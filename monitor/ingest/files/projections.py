@@ -76,7 +76,8 @@ def is_northing_first(name: str, point: Point, is_in_metres: bool) -> bool:
     if not crs.is_projected or x_axis.direction not in ("north", "south"):
         return False
     # A wrong guess would mirror the site, so only a place that is very far off is ruled out.
-    written, swapped = (_within(name, point[::way], is_in_metres, _FAR_DEG) for way in (1, -1))
+    x, y = point
+    written, swapped = (_within(name, each, is_in_metres, _FAR_DEG) for each in ((x, y), (y, x)))
     if written and swapped:
         raise UserError(
             f"in {crs.name}, x may be the easting, which puts the site at {in_words(written)}, or "
