@@ -149,10 +149,11 @@ def _follow(
                 peer = swings[near.peers[place]]
                 count = insert(ordered, count, peer.level if _is_witness(peer, own) else nan)
             if count:
-                span, theirs = winds[row, index].span_slots, median(ordered, count)
+                wind, theirs = winds[row, index], median(ordered, count)
+                span = wind.span_slots
                 sums[index].accompanied += span
                 if not own.curtailed:
-                    _add_gap(own, sums[index], usuals[index], pointings[row, index], theirs, span)
+                    _add_gap(own, sums[index], usuals[index], pointings[row, index], theirs, wind)
                 is_nacelle = slots[row, index].signal == Signal.NACELLE.value
                 _add_swing(own, sums[index], curves[index], swings, near, is_nacelle, span)
 
@@ -241,14 +242,15 @@ def _or_zero(value: float) -> float:
 
 @compiled
 def _add_gap(
-    own: Swings, sums: VaneDays, usual: UsualPower, pointing: Pointing, theirs: float, span: int
+    own: Swings, sums: VaneDays, usual: UsualPower, pointing: Pointing, theirs: float, wind: Wind
 ) -> None:
-    # A slot counts by its energy. Near the top, only the slots with a loss would be left.
-    share = math.exp(theirs) / own.top_kw
-    if math.isnan(pointing.reference_deg) or share > _HIGH_SHARE:
+    # Near the top, only the slots with a loss would be left.
+    if math.isnan(pointing.reference_deg) or math.exp(theirs) > _HIGH_SHARE * own.top_kw:
         return
+    # A slot counts by its energy, also under a cap: in light wind, wakes make most of a gap.
+    slots = wind.span_slots * min(2 * math.exp(theirs) / wind.top_kw / _HIGH_SHARE, 1)
     sector = int(pointing.reference_deg % 360 * _SECTORS / 360 + 0.5) % _SECTORS
-    miss, slots = own.level - theirs - usual.ratios[sector], span * min(2 * share / _HIGH_SHARE, 1)
+    miss = own.level - theirs - usual.ratios[sector]
     if usual.slots[sector] >= _SECTOR_SLOTS[0]:
         miss = min(max(miss, -_MOST_MISS), _MOST_MISS)
         sums.days[TODAY, GAPS] += (miss + own.kept) * slots
