@@ -242,10 +242,12 @@ def _follow(
                     noises[referee][index],
                 )
                 cup_change.judge(change, track, odds, reading, noise, *refereed, habits)
-                scales.follow(noise, reading.value - track.means[LEVEL, 0], READING_SLOTS)
+                if not own.may_be_iced:
+                    scales.follow(noise, reading.value - track.means[LEVEL, 0], READING_SLOTS)
             main, twin = changes[0][index], changes[1][index]
             # An error that awaits its referee is not that referee's noise.
-            if outer != PEERS and not (main.unsettled or math.isnan(own.values[PEERS])):
+            is_noise = not (main.unsettled or own.may_be_iced or math.isnan(own.values[PEERS]))
+            if outer != PEERS and is_noise:
                 scales.follow(noises[PEERS][index], own.values[PEERS] - own.error, READING_SLOTS)
             own.leeway = max(LEAST_LEEWAY, 2 * math.sqrt(noises[CURVE][index].variances[QUICK]))
 

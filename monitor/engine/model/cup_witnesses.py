@@ -10,6 +10,7 @@ from math import nan
 
 from monitor.circular.core import angles
 from monitor.circular.core.jit import Floats, compiled
+from monitor.engine.features.ice import FREEZING_C
 from monitor.engine.features.neighbours import Neighbours
 from monitor.engine.features.rests import DEAD_MPS
 from monitor.engine.features.trust import Trust
@@ -70,6 +71,9 @@ class CupWitness(Record):
     has_sector: bool
     has_compared: bool
     rank: int
+    # It is astray near freezing, as with a film of ice on the cup or the blades. That teaches
+    # nothing of what is usual, or of the noise.
+    may_be_iced: bool
 
     # The reading that is being summed, and the last one.
     sums: Array = array(WITNESSES)
@@ -118,14 +122,17 @@ def testify(
             own.density = _ZERO_K / (_ZERO_K + slot.temperature_c)
         # Power goes about as the cube of the speed, so the gap hardly changes within a bin. The
         # bins wrap round after six octaves, which is more than the range above spans.
-        octaves = math.log2(power_kw / own.density)
+        octaves, taught = math.log2(power_kw / own.density), span * (not own.may_be_iced)
         gap = own.speed - octaves * (100 * math.log(2) / 3)
-        own.off_curve = compare(usual, CURVE, math.floor(4 * octaves) % BINS, gap, span)
+        own.off_curve = compare(usual, CURVE, math.floor(4 * octaves) % BINS, gap, taught)
         own.has_compared = True
         if not math.isnan(own.off_curve):
             miss = min(max(own.off_curve - own.air, -WILD), WILD)
             own.astray += (miss - own.astray) * span / READING_SLOTS
-    own.rank = _ASTRAY if abs(own.astray) > own.leeway else _CORRECTED if own.error else _SOUND
+    # It must come well back, or a cup that has changed would be heard whenever noise hides that.
+    is_astray = abs(own.astray) > (own.leeway / 2 if own.rank == _ASTRAY else own.leeway)
+    own.rank = _ASTRAY if is_astray else _CORRECTED if own.error else _SOUND
+    own.may_be_iced = is_astray and slot.temperature_c < FREEZING_C
 
 
 @compiled
@@ -142,6 +149,10 @@ def hear_peers(
     best = _ASTRAY
     for place in range(near.peer_count):
         best = min(best, every[near.peers[place]].rank)
+        # Two at once are the weather's doing, and their cups are judged after it.
+        if own.may_be_iced and every[near.peers[place]].may_be_iced:
+            own.has_compared = False
+            return
     wind_count, air_count, heard, total = 0, 0, 1, own.wind
     for place in range(near.peer_count):
         peer = every[near.peers[place]]
@@ -160,7 +171,7 @@ def hear_peers(
     if heard > 1 and total / heard >= 100 * math.log(_LIGHT_MPS):
         # What is usual is learned against a mean that the turbine is part of, or two peers would
         # each make up for all of the gap between them.
-        compare(usual, PEERS, own.sector, own.speed - total / heard, span)
+        compare(usual, PEERS, own.sector, own.speed - total / heard, span * (not own.may_be_iced))
         # With no curve to say which of two peers is right, its own cup casts the third vote.
         if math.isnan(usual.standing[CURVE]) and wind_count <= 2:
             wind_count = insert(winds, 2, own.wind) if wind_count == 2 else 0
