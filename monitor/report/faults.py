@@ -38,7 +38,6 @@ _SIZES: dict[str, Callable[[float], str]] = {
 _ALIKE_DEG = 4.0
 _ENDINGS = {
     "accepted": "accepted as the new normal",
-    "corrected": "corrected to true north",
     "explained": "explained by another fault",
     "relearned": "its first level was the wrong one",
     "replaced": "sensor replaced",

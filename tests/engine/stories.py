@@ -265,6 +265,9 @@ def one_correction_is_confirmed_with_no_new_incident(case):
     (ended,) = resolved(alerts, "north", case.name)
     assert (ended.evidence["resolution"], fired(alerts)) == ("corrected", [])
     assert is_near(ended.evidence["measured_north_error_deg"], 0)
+    # What is left is measured, and the words claim no more than that.
+    assert "has been corrected" in ended.summary and ended.summary.count("true north") == 1
+    assert not any("costs" in one.summary for one in alerts)
 
 
 def a_correction_with_the_wrong_sign_says_so(case):

@@ -44,7 +44,8 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts]:
             vane_error_deg=facts.standing.vane_deg, uncertainty_deg=facts.vane.uncertainty_deg
         )
         since = facts.vane.lost_since or int(seen.block.moments["slot"][row])
-        return Finding(KEY, since * SLOT_US, evidence | facts.order() | facts.cost())
+        evidence |= facts.order() | facts.cost()
+        return Finding(KEY, since * SLOT_US, evidence, told_by=facts.told_by)
 
     yield Verdicts(KEY, codes, finding, may_fire=beyond & ~np.isnan(vane["error_deg"]))
 

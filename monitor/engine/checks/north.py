@@ -66,7 +66,7 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts]:
             evidence |= _correction(facts, evidence)
         # A step or a turn of the site begins a new stage. Otherwise it is only better measured.
         since_us = max(int(north.own["since"][index]), facts.pointing.since) * SLOT_US
-        return Finding(KEY, since_us, evidence, stage_us=since_us)
+        return Finding(KEY, since_us, evidence, stage_us=since_us, told_by=facts.told_by)
 
     yield Verdicts(KEY, codes, finding, may_fire=beyond)
 

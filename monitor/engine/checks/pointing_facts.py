@@ -45,6 +45,8 @@ class Facts:
         self.is_turned = abs(self.moved_deg) > self._settings.vane_tolerance_deg
         vane_deg = self.standing.vane_deg + self.moved_deg * self.is_turned
         self.vane_deg = vane_deg if abs(vane_deg) > self._settings.vane_tolerance_deg else 0.0
+        # An offset may be held back, as while the clock is in doubt, and so is its order.
+        self.told_by = "offset" if self.standing.is_off else None
         self.follows = FOLLOWS[model.follows[index]]
         self.cause = Cause(self.vane.step_cause)
         if self.is_turned and self.vane_deg:

@@ -45,6 +45,8 @@ class Finding:
     resolution: Resolution = "recovered"
     # Those that a whole site's finding is about. An incident gathers all that it has been about.
     turbines: tuple[str, ...] = ()
+    # The key of the fault whose news this repeats. It updates nothing until that has fired.
+    told_by: str | None = None
 
 
 class Verdicts(NamedTuple):

@@ -136,7 +136,9 @@ class Incidents:
         elif code in (BAD, NEWS):
             incident.good_slots = 0
             if code == NEWS or now_us >= incident.look_us:
-                self._update(incident, key, verdicts.finding(row, column), now_us)
+                finding, incident.look_us = verdicts.finding(row, column), 0
+                if finding.told_by is None or finding.told_by in self.of(turbine):
+                    self._update(incident, key, finding, now_us)
         elif code == SUSPECT:
             incident.good_slots = incident.look_us = 0
         elif code == GOOD:

@@ -7,7 +7,7 @@ from monitor.engine.results import Alert, Evidence, Resolution
 
 _RESOLUTIONS: dict[Resolution, str] = {
     "recovered": "has recovered from",
-    "corrected": "now points to true north, after",
+    "corrected": "has been corrected, which ends",
     "relearned": "has not moved back, but its first level was the wrong one, which ends",
     "accepted": "has a new normal, accepted by the operator, after",
     "replaced": "has a new sensor, which ends",
@@ -62,6 +62,8 @@ def as_resolved(
 
 
 def _cost(facts: Evidence) -> str:
+    if facts.get("repair") == "verifying":
+        return ""
     if facts.get("cause") == "encoder":
         return ", which costs no energy"
     if not facts.get("loss_mwh_per_day"):

@@ -61,6 +61,22 @@ def test_three_changed_cups_of_four_are_blamed():
     assert [alert.evidence["factor"] for alert in alerts] == pytest.approx([1.08] * 3, abs=0.015)
 
 
+def test_frost_on_a_cup_is_not_learned_as_its_noise():
+    grid = turbines(days=22)
+    for first in range(3 * DAY, 15 * DAY, 3 * DAY):
+        grid["temperature_c"][first : first + DAY // 2] = -1
+        grid["speed_mps"][first : first + DAY // 2, :2] *= 0.85
+    grid["speed_mps"][17 * DAY :, 0] *= 1.06
+    assert story(factors(alerts_of(grid))) == [FIRES]
+
+
+def test_frost_on_two_cups_is_no_factor():
+    grid = turbines(days=16)
+    grid["temperature_c"][12 * DAY :] = -1
+    grid["speed_mps"][12 * DAY :, :2] *= 0.88
+    assert not factors(alerts_of(grid))
+
+
 def test_a_lasting_factor_is_one_incident_that_asks_for_a_visit_after_seven_days():
     grid = turbines(days=90)
     grid["speed_mps"][12 * DAY :, 0] *= 0.94

@@ -5,6 +5,7 @@ import pytest
 
 from monitor.engine.judge import Command
 from monitor.engine.model.vane import Cause, Reason
+from monitor.engine.model.vane_days import GAP_SLOTS, VaneDays
 from monitor.engine.model.vane_views import power_over_angle
 from monitor.engine.samples import Signal
 from tests.engine.arrays import block_of, judged, new_judge
@@ -139,6 +140,19 @@ def test_a_step_gets_its_cause_whatever_the_curtailment(turn, cause, curtail):
     assert vanes["step_cause"][-1, 1] == Cause[cause]
     assert vanes["moved_deg"][-1] == pytest.approx([0, moved_deg, 0, 0], abs=1.5)
     assert_holds(vanes[-1], [0, moved_deg, 0, 0], 3)
+
+
+def test_a_cap_gives_light_wind_no_more_weight_in_the_loss():
+    def gap_slots(grid):
+        days = judged(grid)[0].memory.turbines(VaneDays)["days"]
+        return days[1, -3:, GAP_SLOTS].sum()
+
+    grid = yawing_farm(days=12)
+    grid["power_kw"][8 * DAY :] = np.resize([120, 150, 180], 4 * DAY)[:, None]
+    free = gap_slots(grid)
+    grid["power_kw"][8 * DAY : 8 * DAY + 6, 1] = 400
+    assert gap_slots(grid) == pytest.approx(free, rel=0.1)
+    assert free > 10
 
 
 def test_slots_at_a_power_limit_do_not_flatten_the_curve():
