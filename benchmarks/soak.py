@@ -30,7 +30,7 @@ from benchmarks.forked import Forked
 from monitor.engine.samples import Sample
 from monitor.engine.times import DAY_US, HOUR_US
 from monitor.service.status import read_status
-from monitor.storage.store import FILE_NAME
+from monitor.storage.folder import FILE_NAME
 from tests.broker import NO_DROPS, Mosquitto
 from tests.farm import START_US, make_farm
 from tests.service import arrivals

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from paho.mqtt import publish
 
-from monitor.storage.store import FILE_NAME, Shelf, reading
+from monitor.storage.folder import FILE_NAME, reading
+from monitor.storage.store import Shelf
 from tests.broker import Broker, is_listening, wait_until
 from tests.programs import free_port, require
 

@@ -34,7 +34,8 @@ from monitor.fleet.journal import JOURNAL_SAMPLES_PER_TURBINE
 from monitor.fleet.training import open_for_training
 from monitor.mqtt.client import connected
 from monitor.service.status import read_status
-from monitor.storage.store import Shelf, reading
+from monitor.storage.folder import reading
+from monitor.storage.store import Shelf
 from tests.broker import Broker, Mosquitto
 from tests.programs import free_port, require
 from tests.rabbitmq import RabbitMQ

@@ -12,8 +12,9 @@ from monitor.fleet.fleet import Fleet
 from monitor.fleet.outbox import Outbox
 from monitor.fleet.site_maker import SiteMaker
 from monitor.history.levels import add_levels
+from monitor.storage.folder import writing
 from monitor.storage.journal import SavedSite
-from monitor.storage.store import Shelf, Store, writing
+from monitor.storage.store import Shelf, Store
 
 
 class TrainingState:

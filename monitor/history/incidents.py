@@ -12,8 +12,9 @@ from monitor.durations import parse_duration
 from monitor.engine.records import IncidentRecord, by_onset, completed, gather, moment
 from monitor.errors import UserError
 from monitor.ingest.vocabulary.names import normal_name
+from monitor.storage.folder import reading
 from monitor.storage.journal import SavedStatus
-from monitor.storage.store import Shelf, Store, reading
+from monitor.storage.store import Shelf, Store
 
 # The fact that says that the sites' own incidents have been copied to the history.
 BEGUN = "history_begun"

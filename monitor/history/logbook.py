@@ -37,7 +37,8 @@ from monitor.history.incidents import (
     record_key,
     stored_records,
 )
-from monitor.storage.store import Shelf, Store, reading
+from monitor.storage.folder import reading
+from monitor.storage.store import Shelf, Store
 
 if TYPE_CHECKING:
     from monitor.engine.site import Site

@@ -31,7 +31,8 @@ from monitor.service.notify.settings import NotifySettings
 from monitor.service.settings import ServiceSettings
 from monitor.service.web import server as http
 from monitor.service.web.metrics import Observed
-from monitor.storage.store import Shelf, Store, writing
+from monitor.storage.folder import writing
+from monitor.storage.store import Shelf, Store
 
 log = logging.getLogger(__name__)
 

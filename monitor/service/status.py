@@ -10,9 +10,10 @@ from msgspec.structs import asdict, replace
 from monitor.engine.records import IncidentRecord, Pause
 from monitor.engine.views import TurbineStatus, worst_first
 from monitor.history.incidents import StoredIncident, key_of, stored_records
+from monitor.storage.folder import reading
 from monitor.storage.journal import Feed, SavedStatus
 from monitor.storage.migrations import read_journal
-from monitor.storage.store import Shelf, reading
+from monitor.storage.store import Shelf
 
 
 class Acknowledged(Struct, frozen=True):

@@ -1,14 +1,14 @@
-"""The state folder: one SQLite file of checksummed records, and a lock.
+"""The state file: checksummed records in SQLite.
 
 Writes are staged in memory and reach the disk together in `commit`. A commit that fails keeps them
-staged, so that it can be tried again. A file is checked read-only before it is opened for writing.
+staged, so that it can be tried again.
 """
 
 import enum
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -17,12 +17,8 @@ import msgspec
 
 from monitor.errors import UserError
 
-FILE_NAME = "state.sqlite"
 FORMAT_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"vane")
-_WAL_LIMIT_BYTES = 16 * 2**20
-# A commit writes whole pages, and most commits are far smaller than one.
-_PAGE_BYTES = 2048
 # MessagePack never uses this byte, so it can mark a compressed body.
 _COMPRESSED = b"\xc1"
 _COMPRESS_FROM_BYTES = 256
@@ -186,7 +182,7 @@ class Store:
 
     def size_bytes(self) -> int:
         size = 0
-        for file in (self.path, _log_of(self.path)):
+        for file in (self.path, log_of(self.path)):
             with suppress(OSError):
                 size += file.stat().st_size
         return size
@@ -227,7 +223,7 @@ class Store:
             if name.startswith(
                 ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_BUSY")
             ):
-                raise _unusable(self.path.parent, error) from None
+                raise unusable(self.path.parent, error) from None
             raise self.damaged(str(error)) from None
 
     def _checked(self, shelf: Shelf, query: str, *arguments: Key) -> Iterator[tuple[Key, bytes]]:
@@ -247,86 +243,12 @@ class Store:
             raise self.damaged(f"a record in {shelf} cannot be read: {error}") from None
 
 
-@contextmanager
-def reading(folder: Path) -> Iterator[Store]:
-    """One consistent view of the state, whether or not a monitor is writing to it."""
-    path = folder / FILE_NAME
-    with ExitStack() as stack:
-        try:
-            if not path.exists():
-                raise UserError(f"there is no state in {folder}; give the monitor's --state folder")
-            database = stack.enter_context(closing(_connect(path, "ro")))
-            database.execute("BEGIN")
-        except (OSError, sqlite3.Error) as error:
-            raise _unusable(folder, error) from None
-        store = Store(path, database)
-        store.check_format()
-        yield store
-
-
-@contextmanager
-def writing(folder: Path) -> Iterator[Store]:
-    """Lock, check and upgrade the state in `folder`, or make a new one."""
-    path = folder / FILE_NAME
-    with ExitStack() as stack:
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            stack.enter_context(_locked(folder))
-            if not path.exists():
-                _create(path)
-            with reading(folder) as stored:
-                stored.check_records()
-            database = stack.enter_context(closing(_connect(path, "rw")))
-            database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = FULL")
-            # On macOS a plain sync stops at the drive's cache.
-            database.execute("PRAGMA fullfsync = ON")
-            database.execute("PRAGMA secure_delete = OFF")
-            database.execute(f"PRAGMA journal_size_limit = {_WAL_LIMIT_BYTES}")
-        except (OSError, sqlite3.Error) as error:
-            raise _unusable(folder, error) from None
-        store = Store(path, database)
-        store.upgrade()
-        yield store
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """SQLite's own file lock works on every system, and ends with the process that holds it."""
-    with closing(_connect(folder / "lock", "rwc", timeout_s=1.0)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            raise UserError(
-                f"the state in {folder} is in use by another vanewatch. "
-                "Stop that one, or give this one its own --state folder."
-            ) from None
-        yield
-
-
-def _create(path: Path) -> None:
-    """Build the file under another name, so that an empty state file can only mean damage."""
-    if _log_of(path).exists():
-        raise UserError(
-            f"the state {path} is missing, but its log {_log_of(path).name} is there. "
-            "Restore the folder from a backup, or move it away to start afresh."
-        )
-    draft = path.with_suffix(".new")
-    draft.unlink(missing_ok=True)
-    with closing(_connect(draft, "rwc")) as database:
-        database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
-        database.execute("PRAGMA journal_mode = OFF")
-        database.execute("BEGIN")
-        database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        for shelf in Shelf:
-            database.execute(_table(shelf))
-        database.execute("COMMIT")
-        database.execute("PRAGMA journal_mode = WAL")
-    draft.rename(path)
+def make_shelves(database: sqlite3.Connection) -> None:
+    """Turn an empty database into an empty state of today's format."""
+    database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    for shelf in Shelf:
+        database.execute(_table(shelf))
 
 
 def _table(shelf: Shelf) -> str:
@@ -334,12 +256,7 @@ def _table(shelf: Shelf) -> str:
     return f"CREATE TABLE {shelf} (key {key} PRIMARY KEY, checksum INTEGER, body BLOB)"
 
 
-def _connect(path: Path, mode: str, timeout_s: float = 10.0) -> sqlite3.Connection:
-    uri = f"{path.absolute().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, timeout=timeout_s, isolation_level=None, uri=True)
-
-
-def _log_of(path: Path) -> Path:
+def log_of(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
 
 
@@ -347,7 +264,7 @@ def _checksum(key: Key, body: bytes) -> int:
     return zlib.crc32(body, zlib.crc32(str(key).encode()))
 
 
-def _unusable(folder: Path, error: Exception) -> UserError:
+def unusable(folder: Path, error: Exception) -> UserError:
     cause = error.strerror if isinstance(error, OSError) else error
     return UserError(
         f"cannot use the state folder {folder} ({cause}). "

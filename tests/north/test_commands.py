@@ -12,7 +12,7 @@ from monitor.engine.times import rfc3339
 from monitor.errors import UserError
 from monitor.fleet.fleet import Fleet
 from monitor.fleet.outbox import Outbox
-from monitor.storage.store import writing
+from monitor.storage.folder import writing
 from tests.north.farms import SCATTERED, layout_of, waked_farm
 from tests.replay.commands import alerts, replay, save
 from tests.service.test_recovery import feed, stored_alerts

@@ -18,7 +18,7 @@ from monitor.service.notify.settings import NotifySettings
 from monitor.service.settings import ServiceSettings
 from monitor.service.web.live_page import FleetPage
 from monitor.service.web.metrics import Observed
-from monitor.storage.store import writing
+from monitor.storage.folder import writing
 from tests.broker import wait_until
 
 

@@ -22,8 +22,9 @@ from monitor.service.intake import Intake
 from monitor.service.losses import Losses
 from monitor.service.settings import ServiceSettings
 from monitor.service.web.metrics import Observed
+from monitor.storage.folder import FILE_NAME, writing
 from monitor.storage.journal import Feed, Tick
-from monitor.storage.store import FILE_NAME, FORMAT_VERSION, Shelf, writing
+from monitor.storage.store import FORMAT_VERSION, Shelf
 from tests.farm import NOW_US, START_US, make_farm, payload
 
 FOLDER = Path(__file__).with_name("states")

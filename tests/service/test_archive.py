@@ -11,8 +11,9 @@ from monitor.engine import checkpoints, judging
 from monitor.engine.times import DAY_US, rfc3339
 from monitor.fleet import journal
 from monitor.service.status import read_status
+from monitor.storage.folder import reading
 from monitor.storage.journal import CatchUp, Retire
-from monitor.storage.store import Shelf, reading
+from monitor.storage.store import Shelf
 from tests.engine.test_far_behind import DOWN_US, ORDERS, UP_US, month_of_faults
 from tests.farm import START_US, make_farm, payload
 from tests.service import arrivals

@@ -20,8 +20,9 @@ from monitor.fleet import journal
 from monitor.fleet.fleet import Fleet
 from monitor.fleet.outbox import Outbox, Outgoing
 from monitor.service.status import read_status
+from monitor.storage.folder import reading, writing
 from monitor.storage.journal import Accept, Feed, Retire, SavedSite, Step, Tick
-from monitor.storage.store import Shelf, reading, writing
+from monitor.storage.store import Shelf
 from tests.farm import NOW_US
 from tests.service.plant import expected_alerts, faulty_plant, in_time_order
 

@@ -9,7 +9,8 @@ import pytest
 from monitor.engine.site import Site
 from monitor.fleet import journal
 from monitor.service.status import read_status
-from monitor.storage.store import Shelf, reading
+from monitor.storage.folder import reading
+from monitor.storage.store import Shelf
 from tests.service.plant import expected_alerts
 from tests.service.test_recovery import counts, feed, started, stored_alerts, two_sites
 

@@ -7,8 +7,9 @@ import tarfile
 import pytest
 
 from monitor.service.status import read_status
+from monitor.storage.folder import FILE_NAME, writing
 from monitor.storage.journal import Feed
-from monitor.storage.store import FILE_NAME, Shelf, writing
+from monitor.storage.store import Shelf
 from tests.farm import NOW_US, make_farm
 from tests.service import state_fixture as fixture
 

@@ -7,14 +7,8 @@ import pytest
 
 from monitor.errors import UserError
 from monitor.storage import migrations
-from monitor.storage.store import (
-    FILE_NAME,
-    FORMAT_VERSION,
-    Shelf,
-    WriteError,
-    reading,
-    writing,
-)
+from monitor.storage.folder import FILE_NAME, reading, writing
+from monitor.storage.store import FORMAT_VERSION, Shelf, WriteError
 
 # It does not compress.
 LEARNED = random.Random(0).randbytes(70_000)

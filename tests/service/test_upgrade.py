@@ -17,9 +17,10 @@ from monitor.fleet.outbox import Outbox
 from monitor.fleet.site_maker import SiteMaker
 from monitor.history.incidents import Query, read_incidents
 from monitor.service.status import read_status
+from monitor.storage.folder import reading, writing
 from monitor.storage.journal import Feed, SavedSite
 from monitor.storage.migrations import learned
-from monitor.storage.store import Shelf, reading, writing
+from monitor.storage.store import Shelf
 from tests.farm import NOW_US
 from tests.service.killed_farm import KILLED_DAY, REPAIRED_DAY, killed_farm
 from tests.service.test_state_fixture import unpack

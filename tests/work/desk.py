@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from monitor.history.logbook import Logbook
 from monitor.service.notify.notifier import Notifier, Recipients
 from monitor.service.notify.settings import NotifySettings
-from monitor.storage.store import writing
+from monitor.storage.folder import writing
 from tests.broker import wait_until
 
 

@@ -15,8 +15,8 @@ from monitor.history.incidents import Query, read_incidents
 from monitor.service.commands import BadCommandError, Commands
 from monitor.service.control import new_command
 from monitor.service.status import read_status
+from monitor.storage.folder import writing
 from monitor.storage.journal import Feed
-from monitor.storage.store import writing
 from tests.farm import NOW_US, make_farm
 from tests.service.state_fixture import message
 

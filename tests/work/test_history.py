@@ -17,7 +17,7 @@ from monitor.engine.records import Note, moment
 from monitor.engine.times import DAY_US, to_us
 from monitor.history import levels, logbook
 from monitor.history.incidents import Query, read_incidents
-from monitor.storage.store import FILE_NAME, reading, writing
+from monitor.storage.folder import FILE_NAME, reading, writing
 from tests.service import state_fixture
 from tests.service.running import COMMAND
 from tests.work.alerts import alert, day

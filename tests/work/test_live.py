@@ -5,7 +5,7 @@ import json
 import pytest
 
 from monitor.history.levels import read_levels
-from monitor.storage.store import reading
+from monitor.storage.folder import reading
 from tests.farm import make_farm
 from tests.service.plant import catch_up, messages
 from tests.service.running import Running, vanewatch

@@ -9,7 +9,8 @@ from monitor.engine.records import Note, Pause
 from monitor.fleet.notices import Notice
 from monitor.service.notify import channel, courier, notifier
 from monitor.service.notify.settings import NotifySettings
-from monitor.storage.store import Shelf, writing
+from monitor.storage.folder import writing
+from monitor.storage.store import Shelf
 from tests.work.alerts import alert, day
 from tests.work.desk import open_desk
 from tests.work.servers import SECRET, Webhook, mail_server
