@@ -26,7 +26,6 @@ import msgspec
 import psutil
 from paho.mqtt.properties import VariableByteIntegers
 
-from benchmarks.forked import Forked
 from monitor.engine.samples import Sample
 from monitor.engine.times import DAY_US, HOUR_US
 from monitor.service.status import read_status
@@ -165,7 +164,7 @@ def soak(count: int, kills: int) -> list[tuple[str, str, bool]]:
         folder = Path(name)
         with (
             Mosquitto(folder, NO_DROPS, NO_DELAY) as broker,
-            Forked(folder / "killed", broker) as monitor,
+            Running(folder / "killed", broker) as monitor,
         ):
             heard = broker.listen("vanewatch/alerts/#")
             usage, kills_done = stream_with_kills(monitor, broker, uploads, kills)
@@ -174,7 +173,7 @@ def soak(count: int, kills: int) -> list[tuple[str, str, bool]]:
             fleet = read_status(monitor.state)
         with (
             Mosquitto(folder, NO_DROPS, NO_DELAY) as broker,
-            Forked(folder / "whole", broker) as monitor,
+            Running(folder / "whole", broker) as monitor,
         ):
             unbroken_mb = stream_unbroken(monitor, broker, uploads)
 

@@ -15,7 +15,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 _TESTS = Path(__file__).parent
-_STARTS_A_PROGRAM = r"subprocess\.|Mosquitto\(|RabbitMQ\(|Running\(|sync_playwright"
+_STARTS_A_PROGRAM = r"subprocess\.|Mosquitto\(|RabbitMQ\(|Running\(|Unforked\(|Forked\(|sync_playwright"
 _RUNS_A_FARM = r"make_farm\(|EXCERPT"
 _SLOW = re.compile(rf"\b({_STARTS_A_PROGRAM}|{_RUNS_A_FARM})")
 

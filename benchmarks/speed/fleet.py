@@ -40,7 +40,7 @@ from tests.broker import Broker, Mosquitto
 from tests.programs import free_port, require
 from tests.rabbitmq import RabbitMQ
 from tests.service.plant import catch_up
-from tests.service.running import Running
+from tests.service.running import Unforked
 
 TURBINES = [f"T{number:02d}" for number in range(50)]
 SCRAPE_EVERY_S = 15
@@ -214,7 +214,7 @@ def _run(
         _train(folder / "state", sites, trained_s)
         with (
             kind(folder) as broker,
-            Running(folder, broker, config=config) as monitor,
+            Unforked(folder, broker, config=config) as monitor,
             connected(broker.settings, ["vanewatch/outliers/#"], on_verdict),
         ):
             assert len(read_status(monitor.state)) == count, "not every site is trained"
@@ -256,7 +256,7 @@ def _run(
             )
 
 
-def _written_bytes(monitor: Running) -> int:
+def _written_bytes(monitor: Unforked) -> int:
     return psutil.Process(monitor.process.pid).io_counters().write_bytes
 
 
@@ -282,7 +282,7 @@ def _prometheus(folder: Path, url: str) -> Iterator[list[bool]]:
 
 
 @contextmanager
-def _viewer(monitor: Running, process: psutil.Process) -> Iterator[dict[str, int]]:
+def _viewer(monitor: Unforked, process: psutil.Process) -> Iterator[dict[str, int]]:
     """Loads the fleet page as often as Prometheus scrapes, and watches the memory."""
     seen, done = {"page_views": 0, "peak_bytes": 0}, threading.Event()
 

@@ -22,7 +22,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from benchmarks.speed.row import Row
 from tests.broker import NO_DROPS, Mosquitto
 from tests.service.excerpt import excerpt_messages
-from tests.service.running import Running
+from tests.service.running import Unforked
 
 PACE_PER_S = 2000
 SITES = ("a", "b", "c", "d")
@@ -115,7 +115,7 @@ def _monitor(folder: Path, broker: Mosquitto, protocol: str = "auto"):
     """The monitor replies to a command only after it has committed all that came before."""
     config = f'[broker]\nprotocol = "{protocol}"\nkeepalive_s = 600'
     with (
-        Running(folder, broker, config=config) as monitor,
+        Unforked(folder, broker, config=config) as monitor,
         broker.marker("vanewatch/control/-/-/accept", "vanewatch/replies/-/-") as wait_until_done,
     ):
         yield psutil.Process(monitor.process.pid), wait_until_done

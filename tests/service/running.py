@@ -6,25 +6,32 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import urllib.error
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.service.status import read_status
 from tests.broker import wait_until
+from tests.forked import Forked
 
 COMMAND = [sys.executable, "-m", "monitor"]
 _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def vanewatch(*arguments, env=None):
-    command = [*COMMAND, *map(str, arguments)]
-    environment = os.environ | (env or {})
-    return subprocess.run(
-        command, capture_output=True, text=True, env=environment, timeout=300, check=False
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = Path(folder, "stdout"), Path(folder, "stderr")
+        process = Forked(arguments, *outputs, env)
+        try:
+            status = process.wait(300)
+        finally:
+            process.kill()
+        texts = [path.read_text(encoding="utf-8") for path in outputs]
+    return subprocess.CompletedProcess(process.args, status, *texts)
 
 
 class Running:
@@ -41,7 +48,7 @@ class Running:
         self.process = None
         self._log = folder / "run.log"
         self._flags = ["--broker", broker.url, "--listen", "127.0.0.1:0", *flags]
-        self._env = os.environ | (env or {})
+        self._env = env or {}
         self._wait = wait
 
     def __enter__(self):
@@ -59,13 +66,13 @@ class Running:
 
     def start(self, wait=True):
         arguments = ["run", "--config", self.config, "--state", self.state, *self._flags]
-        self.process = self._launch(arguments, self._log)
+        self._log.write_bytes(b"")
+        self.process = self._launch(arguments)
         if wait:
             self.wait_until(self.is_ready, "the monitor to be ready")
 
-    def _launch(self, arguments, log_path):
-        with log_path.open("wb") as log:
-            return subprocess.Popen([*COMMAND, *arguments], stderr=log, env=self._env)
+    def _launch(self, arguments):
+        return Forked(arguments, os.devnull, self._log, self._env)
 
     def stop(self):
         """Send SIGTERM, and return the exit status."""
@@ -138,3 +145,11 @@ class Running:
         done = vanewatch("status", "--state", self.state, "--json")
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
+
+
+class Unforked(Running):
+    """Each start is a new interpreter, which has its own hash seed and memory, and loads it all."""
+
+    def _launch(self, arguments):
+        with self._log.open("ab") as log:
+            return subprocess.Popen([*COMMAND, *arguments], stderr=log, env=os.environ | self._env)

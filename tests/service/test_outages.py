@@ -19,7 +19,7 @@ from tests.service.plant import (
     messages,
 )
 from tests.service.relay import Relay
-from tests.service.running import Running
+from tests.service.running import Running, Unforked
 
 
 def assert_nothing_lost(monitor, broker, heard, samples):
@@ -69,7 +69,7 @@ def test_cut_connections_lose_and_repeat_nothing(tmp_path, broker, protocol):
 @EACH_BROKER
 def test_sigterm_drains_and_the_next_start_goes_on(tmp_path, broker):
     samples, heard = faulty_plant(), broker.listen("vanewatch/alerts/#")
-    with Running(tmp_path, broker) as monitor:
+    with Unforked(tmp_path, broker) as monitor:
         # At QoS 0 the broker would not send these again.
         with monitor.paused():
             broker.publish(messages(samples[:500]), qos=0)
