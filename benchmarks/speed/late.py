@@ -17,7 +17,7 @@ from monitor.service.late_data import PAUSE_S
 from tests.broker import Mosquitto
 from tests.farm import NOW_US, START_US, make_farm
 from tests.service.plant import catch_up, messages
-from tests.service.running import Unforked
+from tests.service.running import Running, Unforked
 
 DAYS = 8
 # The monitor has finished once it has used little CPU time between any two questions for this long.
@@ -58,7 +58,7 @@ def _run(folder: Path, count: int) -> list[Row]:
         return rows
 
 
-def _longest_answers_s(monitor: Unforked, broker: Mosquitto, process: psutil.Process) -> list[float]:
+def _longest_answers_s(monitor: Running, broker: Mosquitto, process: psutil.Process) -> list[float]:
     """Of a command and of a scrape, asked in turn while the monitor is busy."""
     longest_s, busy_until_s = [0.0, 0.0], time.monotonic() + PAUSE_S
     while time.monotonic() < busy_until_s + IDLE_S:

@@ -12,6 +12,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,13 +21,14 @@ import psutil
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from benchmarks.speed.row import Row
+from benchmarks.speed.command import environment_of
+from benchmarks.speed.row import Row, beside, not_run
 from tests.broker import NO_DROPS, Mosquitto
 from tests.service.excerpt import excerpt_messages
 from tests.service.running import Unforked
 
 PACE_PER_S = 2000
-SITES = ("a", "b", "c", "d")
+SITES = ("a", "b")
 # Sent first and not measured, so that nothing is done for the first time.
 WARM_UP_SHARE = 0.05
 
@@ -37,44 +40,46 @@ class Cost(NamedTuple):
     wall_s: float
 
 
-def measure(quick: bool) -> list[Row]:
+def measure(quick: bool, released: Path | None) -> list[Row]:
     sites = SITES[:1] if quick else SITES
     singles = excerpt_messages(sites)
-    stream = singles[: PACE_PER_S * (5 if quick else 15)]
+    stream = singles[: PACE_PER_S * 5]
     arrays = excerpt_messages(sites, per_message=100)
     samples_per_array = sum(len(json.loads(payload)) for _, payload in arrays) / len(arrays)
-    jobs = {
-        "bare": lambda: _cost(_bare, singles),
-        "ours": lambda: _cost(_monitor, singles),
-        "ours 3.1.1": lambda: _cost(lambda *given: _monitor(*given, protocol="3.1.1"), singles),
-        "bare paced": lambda: _cost(_bare, stream, PACE_PER_S),
-        "ours paced": lambda: _cost(_monitor, stream, PACE_PER_S),
-        "arrays": lambda: _cost(_monitor, arrays),
+    loads = {
+        "backlog": ("auto", singles),
+        "backlog, MQTT 3.1.1": ("3.1.1", singles),
+        "paced": ("auto", stream, PACE_PER_S),
     }
-    rounds = [{name: job() for name, job in jobs.items()} for _ in range(1 if quick else 3)]
-    cpu_s = {name: min(costs[name].cpu_s for costs in rounds) for name in jobs}
-    per_s = {name: 1 / min(costs[name].wall_s for costs in rounds) for name in jobs}
+    jobs = {("ours", "arrays"): (_monitor, arrays)}
+    for how, (protocol, *load) in loads.items():
+        jobs["ours", how] = partial(_monitor, protocol=protocol), *load
+        if protocol == "auto":
+            jobs["bare", how] = _bare, *load
+        if released:
+            jobs["released", how] = partial(_monitor, protocol=protocol, checkout=released), *load
+    rounds = [{key: _cost(*job) for key, job in jobs.items()} for _ in range(1 if quick else 2)]
+    cpu_us = {key: min(costs[key].cpu_s for costs in rounds) * 1e6 for key in jobs}
+    per_s = {key: 1 / min(costs[key].wall_s for costs in rounds) for key in jobs}
 
-    def cpu_row(how: str, ours: str, bare: str) -> Row:
-        return Row(
-            f"Live, one sample a message, QoS 1, durable; {how}",
-            f"{cpu_s[ours] * 1e6:.0f} µs CPU, {per_s[ours]:,.0f}/s",
-            f"bare paho: {cpu_s[bare] * 1e6:.0f} µs CPU, {per_s[bare]:,.0f}/s",
-            f"{cpu_s[ours] / cpu_s[bare]:.2f}× the CPU",
-            "at most 2×",
-            cpu_s[ours] <= 2 * cpu_s[bare],
-        )
-
-    array_rate = per_s["arrays"] * samples_per_array
+    rows, form = [], "{:.0f} µs CPU"
+    for how in loads:
+        ours_us, bare_us = cpu_us["ours", how], cpu_us["bare", how.partition(",")[0]]
+        work = f"Live, one sample a message, QoS 1, durable; {how}"
+        row = beside(work, ours_us, "bare paho", bare_us, form, 2)
+        rows.append(replace(row, measured=f"{row.measured}, {per_s['ours', how]:,.0f}/s"))
+        if released:
+            rows.append(beside(work, ours_us, "released", cpu_us["released", how], form, 1))
+    if not released:
+        rows.append(not_run("Live, beside the released version", "--released"))
+    array_rate, single_rate = per_s["ours", "arrays"] * samples_per_array, per_s["ours", "backlog"]
     return [
-        cpu_row("backlog", "ours", "bare"),
-        cpu_row("backlog, MQTT 3.1.1", "ours 3.1.1", "bare"),
-        cpu_row("paced", "ours paced", "bare paced"),
+        *rows,
         Row(
             "Live, arrays of 100 samples; backlog",
             f"{array_rate:,.0f} samples/s",
-            f"one a message: {per_s['ours']:,.0f}/s",
-            f"{array_rate / per_s['ours']:.1f}×",
+            f"one a message: {single_rate:,.0f}/s",
+            f"{array_rate / single_rate:.1f}×",
         ),
     ]
 
@@ -111,11 +116,11 @@ def _paced(messages: list, per_s: float):
 
 
 @contextmanager
-def _monitor(folder: Path, broker: Mosquitto, protocol: str = "auto"):
+def _monitor(folder: Path, broker: Mosquitto, protocol: str = "auto", checkout: Path | None = None):
     """The monitor replies to a command only after it has committed all that came before."""
     config = f'[broker]\nprotocol = "{protocol}"\nkeepalive_s = 600'
     with (
-        Unforked(folder, broker, config=config) as monitor,
+        Unforked(folder, broker, config=config, env=environment_of(checkout)) as monitor,
         broker.marker("vanewatch/control/-/-/accept", "vanewatch/replies/-/-") as wait_until_done,
     ):
         yield psutil.Process(monitor.process.pid), wait_until_done

@@ -1,35 +1,35 @@
-"""`vanewatch replay` on ten million rows: peak memory, and CPU time beside only parsing them.
+"""`vanewatch replay` on ten million rows, and on a large farm beside a small one.
 
-The file is La Haute Borne many times over, as sites of their own, sorted by turbine.
+The ten million are La Haute Borne many times over, as sites of their own, sorted by turbine.
 """
 
 import csv
 import os
-import resource
-import subprocess
-import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-import psutil
-
 from benchmarks.la_haute_borne import csv_path
-from benchmarks.speed.row import Row
-from monitor.data import EXCERPT
+from benchmarks.speed.command import cost_of
+from benchmarks.speed.row import Row, beside, best_cpu_s, not_run
+from monitor.engine.site import warm_up
+from monitor.ingest.files.history import read_history
+from monitor.ingest.files.settings import FileSettings
+from tests.replay.commands import replay
 
 ROWS = 10_000_000
 MEMORY_LIMIT_MB = 1000
+LARGE_FARM = "Replay of a large farm: CPU time a row"
 
 
-def measure(quick: bool) -> list[Row]:
-    # Compile the engine first, if that has not been done.
-    _replay(EXCERPT)
+def measure(quick: bool, large_farm: Path | None) -> list[Row]:
+    warm_up()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "fleet.csv")
         rows = _write_fleet(path, ROWS // 10 if quick else ROWS)
         parse_s = _parse_cpu_s(path)
-        wall_s, cpu_s, peak_mb = _replay(path)
+        wall_s, cpu_s, peak_mb = cost_of("replay", path, "--json")
     return [
         Row(
             f"Replay of {rows:,} rows of CSV: peak memory of all its processes",
@@ -43,6 +43,7 @@ def measure(quick: bool) -> list[Row]:
             f"{parse_s / rows * 1e6:.1f} µs to parse it with csv.DictReader",
             f"{cpu_s / parse_s:.1f}×",
         ),
+        _large_farm(large_farm) if large_farm else not_run(LARGE_FARM, "--large-farm"),
     ]
 
 
@@ -65,26 +66,16 @@ def _parse_cpu_s(path: Path) -> float:
     return time.process_time() - started
 
 
-def _replay(path: Path) -> tuple[float, float, float]:
-    """Wall time, CPU time, and the peak of the resident memory summed over the process tree."""
-    started_s, cpu_before_s = time.monotonic(), _children_cpu_s()
-    command = [sys.executable, "-m", "monitor", "replay", str(path), "--json"]
-    peak_bytes = 0
-    with tempfile.TemporaryFile() as log:
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
-        while process.poll() is None:
-            try:
-                tree = [process, *process.children(recursive=True)]
-                peak_bytes = max(peak_bytes, sum(each.memory_info().rss for each in tree))
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.05)
-        if process.returncode:
-            log.seek(0)
-            raise SystemExit(log.read().decode())
-    return time.monotonic() - started_s, _children_cpu_s() - cpu_before_s, peak_bytes / 1e6
+def _large_farm(path: Path) -> Row:
+    """In this process, so that the start-up does not count towards either."""
+    paths = path, csv_path()
+    costs_s = best_cpu_s(*(partial(replay, one, "--json", "--jobs", 1) for one in paths), rounds=1)
+    large_us, small_us = (
+        cost_s / _row_count(one) * 1e6 for cost_s, one in zip(costs_s, paths, strict=True)
+    )
+    return beside(LARGE_FARM, large_us, "La Haute Borne", small_us, "{:.1f} µs", 1.5)
 
 
-def _children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _row_count(path: Path) -> int:
+    with read_history([path], FileSettings()) as history:
+        return history.row_count

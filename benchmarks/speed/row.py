@@ -16,6 +16,16 @@ class Row:
     met: bool | None = None
 
 
+def beside(work: str, ours: float, peer: str, theirs: float, form: str, most: float | None) -> Row:
+    """A cost that may be at `most` so many times a peer's. `form` formats both."""
+    cells = work, form.format(ours), f"{peer}: {form.format(theirs)}", f"{ours / theirs:.2f}×"
+    return Row(*cells, f"at most {most}×", ours <= most * theirs) if most else Row(*cells)
+
+
+def not_run(work: str, flag: str) -> Row:
+    return Row(work, f"not run without {flag}")
+
+
 def best_cpu_s(*jobs: Callable[[], object], rounds: int = 5) -> list[float]:
     """Each job's least CPU time. The jobs take turns, so that they meet the same noise."""
     best = [float("inf")] * len(jobs)
