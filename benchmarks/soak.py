@@ -32,6 +32,7 @@ from monitor.service.status import read_status
 from monitor.storage.folder import FILE_NAME
 from tests.broker import NO_DROPS, Mosquitto
 from tests.farm import START_US, make_farm
+from tests.forked import preload
 from tests.service import arrivals
 from tests.service.arrivals import Upload
 from tests.service.plant import catch_up, distinct_alerts, expected_alerts
@@ -206,6 +207,7 @@ def soak(count: int, kills: int) -> list[tuple[str, str, bool]]:
 
 
 def main() -> None:
+    preload(__spec__.name)
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--samples", type=int, default=1_000_000)
     parser.add_argument("--kills", type=int, default=200)

@@ -17,20 +17,26 @@ from tests.programs import free_port, require
 
 # Mosquitto's own limit of 1,000 queued messages drops the rest of a burst.
 NO_DROPS = "max_queued_messages 0"
-EACH_BROKER = pytest.mark.parametrize("broker", ["mosquitto", "rabbitmq"], indirect=True)
+RABBITMQ = pytest.param("rabbitmq", marks=pytest.mark.interop)
+EACH_BROKER = pytest.mark.parametrize("broker", ["mosquitto", RABBITMQ], indirect=True)
 EACH_BROKER_AND_PROTOCOL = pytest.mark.parametrize(
     ("broker", "protocol"),
-    [("mosquitto", "5"), ("mosquitto", "3.1.1"), ("rabbitmq", "5")],
+    [
+        ("mosquitto", "5"),
+        ("mosquitto", "3.1.1"),
+        pytest.param("rabbitmq", "5", marks=RABBITMQ.marks),
+    ],
     indirect=["broker"],
 )
 
 
 def wait_until(condition, what="the condition", timeout_s=180):
     """Poll until `condition()` is true, and return its value."""
-    deadline = time.monotonic() + timeout_s
+    deadline, pause_s = time.monotonic() + timeout_s, 0.005
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause_s)
+        pause_s = min(2 * pause_s, 0.1)
     return value
 
 

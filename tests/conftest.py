@@ -1,5 +1,5 @@
+import gc
 import inspect
-import re
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -14,24 +14,37 @@ from tests.rabbitmq import RabbitMQ
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-_TESTS = Path(__file__).parent
-_STARTS_A_PROGRAM = r"subprocess\.|Mosquitto\(|RabbitMQ\(|Running\(|Unforked\(|Forked\(|sync_playwright"
-_RUNS_A_FARM = r"make_farm\(|EXCERPT"
-_SLOW = re.compile(rf"\b({_STARTS_A_PROGRAM}|{_RUNS_A_FARM})")
+collect_ignore = ["preloaded.py"]
+
+_TESTS = str(Path(__file__).parent)
+_PROGRAMS = {"subprocess", "Mosquitto", "RabbitMQ", "Running", "Unforked", "Forked"}
+_SLOW_NAMES = {*_PROGRAMS, "sync_playwright", "make_farm", "EXCERPT"}
+
+
+def _names_in(code):
+    inner = [_names_in(each) for each in code.co_consts if inspect.iscode(each)]
+    return set(code.co_names).union(*inner)
+
+
+def _own_function(value):
+    """The plain function of the tests that this wraps or is, if any."""
+    if inspect.isfunction(value) or inspect.ismethod(value) or hasattr(value, "cache_info"):
+        value = value.hypothesis.inner_test if hasattr(value, "hypothesis") else value
+        value = inspect.unwrap(getattr(value, "__func__", value))
+        if inspect.isfunction(value) and value.__code__.co_filename.startswith(_TESTS):
+            return value
+    return None
 
 
 @cache
-def _is_slow(function):
+def _is_slow(value):
     """Whether a function of the tests starts a program or runs a farm, also through another."""
-    function = inspect.unwrap(getattr(function, "__func__", function))
-    if not inspect.isfunction(function) or _TESTS not in Path(inspect.getfile(function)).parents:
+    if (function := _own_function(value)) is None:
         return False
-    source = inspect.getsource(function)
-    called = [function.__globals__.get(name) for name in set(re.findall(r"\b(\w+)\(", source))]
-    others = [
-        each for each in called if inspect.isfunction(each) and inspect.unwrap(each) != function
-    ]
-    return bool(_SLOW.search(source)) or any(map(_is_slow, others))
+    names = _names_in(function.__code__) - {function.__name__}
+    used = list(map(function.__globals__.get, names))
+    used += [vars(one).get(name) for one in used if inspect.ismodule(one) for name in names]
+    return bool(names & _SLOW_NAMES) or any(map(_is_slow, filter(_own_function, used)))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -42,6 +55,18 @@ def pytest_collection_modifyitems(items):
             fixtures = [each[-1].func for each in item._fixtureinfo.name2fixturedefs.values()]
             if any(map(_is_slow, (item.function, *fixtures))):
                 item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection():
+    """Imports make a million objects and little garbage, so the collector waits."""
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """It need never walk them, and tests that make many samples need not wake it so often."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
 
 
 @pytest.fixture(scope="session")

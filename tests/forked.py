@@ -4,12 +4,21 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 from contextlib import chdir
 from pathlib import Path
 
+COMMAND = [sys.executable, "-m", "monitor"]
 _ROOT = Path(__file__).parents[1]
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["tests.preloaded"])
+
+
+def preload(*modules):
+    """Each process imports the main module again, so a script gives its own name."""
+    _CONTEXT.set_forkserver_preload([*modules, "tests.preloaded"])
+
+
+preload()
 
 
 class Forked:
@@ -41,6 +50,13 @@ class Forked:
         return self.poll()
 
 
+def unforked(arguments, stdout, stderr, env=None):
+    """The same in a new interpreter, which has its own hash seed and memory, and loads it all."""
+    with Path(stdout).open("ab") as out, Path(stderr).open("ab") as err:
+        command = [*COMMAND, *map(str, arguments)]
+        return subprocess.Popen(command, stdout=out, stderr=err, env=os.environ | (env or {}))
+
+
 def _run(arguments, stdout, stderr, environment, folder):
     from monitor.cli.app import main
 
@@ -50,5 +66,6 @@ def _run(arguments, stdout, stderr, environment, folder):
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)
+    tempfile.tempdir = None
     sys.argv = arguments
     main()

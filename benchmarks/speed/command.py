@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
-from tests.service.running import COMMAND
+from tests.forked import COMMAND
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,5 +1,6 @@
 """The engine for one site. It touches no socket, file, clock, thread or random source."""
 
+import functools
 import gc
 from collections.abc import Sequence
 from typing import Literal, cast
@@ -302,6 +303,7 @@ class Site:
         return present.detail(self._timeline, self._index(turbine))
 
 
+@functools.cache
 def warm_up() -> None:
     """Compile the engine, or load it from the cache, so that no sample has to wait for that."""
     # The compiler makes millions of objects, and collecting among them only slows it.

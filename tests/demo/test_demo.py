@@ -1,4 +1,3 @@
-import os
 import re
 import signal
 import socket
@@ -11,17 +10,16 @@ import pytest
 
 from monitor.demo.broker import free_port
 from tests.broker import wait_until
-
-DEMO = [sys.executable, "-m", "monitor", "demo"]
+from tests.forked import Forked, unforked
 
 
 @contextmanager
-def demo(folder, *flags, **environment):
+def demo(folder, *flags, is_forked=True, **environment):
     """The process, and a function that returns its output so far."""
     (folder / "tmp").mkdir()
-    environment = os.environ | {"TMPDIR": str(folder / "tmp")} | environment
-    with (folder / "out").open("wb") as out, (folder / "err").open("wb") as err:
-        process = subprocess.Popen([*DEMO, *flags], stdout=out, stderr=err, env=environment)
+    environment["TMPDIR"] = str(folder / "tmp")
+    start = Forked if is_forked else unforked
+    process = start(["demo", *flags], folder / "out", folder / "err", environment)
     try:
         yield process, lambda: (folder / "out").read_text("utf-8")
     finally:
@@ -34,7 +32,10 @@ def demo(folder, *flags, **environment):
 def test_finds_the_real_fault_and_exits_without_touching_the_users_state(tmp_path):
     flags = ["--exit-when-done", "--speed", "0"]
     state = tmp_path / "real-state"
-    with demo(tmp_path, *flags, VANEWATCH_SERVICE__STATE=str(state)) as (process, output):
+    with demo(tmp_path, *flags, is_forked=False, VANEWATCH_SERVICE__STATE=str(state)) as (
+        process,
+        output,
+    ):
         assert process.wait(300) == 0
     assert re.search(r"^2015-06-09T\S+  FIRING  R80790  offset", output(), re.MULTILINE)
     assert len(re.findall(r"FIRING  R807\d\d  north", output())) == 4

@@ -1,11 +1,14 @@
 """Runs made-up farms through the engine."""
 
 from datetime import datetime
+from functools import cache
 
 from monitor.engine.settings import DetectionSettings
 from monitor.engine.site import Site
 from monitor.engine.times import DAY_US, to_us
-from tests.farm import NOW_US, START_US
+from tests.farm import NOW_US, START_US, make_farm
+
+_SPOILED_FROM_DAY = 1.8
 
 
 def new_site(**settings):
@@ -19,6 +22,27 @@ def run(farm, **settings):
 
 def alerts_of(farm, **settings):
     return run(farm, **settings)[1].alerts
+
+
+def alerts_at_one_hertz(spoil, kind):
+    """Of three turbines that `spoil` spoils for half a day. The days before are judged once."""
+    farm, (snapshot, alerts) = _at_one_hertz(), _healthy_at_one_hertz()
+    spoil(farm, kind, _SPOILED_FROM_DAY)
+    farm.sent[: farm.at(_SPOILED_FROM_DAY)] = False
+    site, _ = Site.restore(snapshot, DetectionSettings(), all_scores=True)
+    return alerts + site.feed_block(farm.block(), NOW_US).alerts
+
+
+def _at_one_hertz():
+    return make_farm(turbines=3, days=_SPOILED_FROM_DAY + 0.5, period_s=1, noise_deg=6)
+
+
+@cache
+def _healthy_at_one_hertz():
+    farm = _at_one_hertz()
+    farm.sent[farm.at(_SPOILED_FROM_DAY) :] = False
+    site, output = run(farm)
+    return site.snapshot(), output.alerts
 
 
 def without_power(farm):

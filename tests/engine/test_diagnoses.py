@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.engine.samples import Signal
-from tests.engine.running import alerts_of, day, run, status_of, story
+from tests.engine.running import alerts_at_one_hertz, alerts_of, day, run, status_of, story
 from tests.farm import make_farm
 
 
@@ -45,9 +45,7 @@ def test_a_fault_fires_once_and_resolves_after_its_repair(kind, period_s):
 
 @pytest.mark.parametrize("kind", ["offset", "stuck", "erratic", "spikes", "silent"])
 def test_faults_are_found_at_one_hertz(kind):
-    farm = make_farm(turbines=3, days=2.3, period_s=1, noise_deg=6)
-    spoil(farm, kind, 1.8)
-    assert story(alerts_of(farm)) == [("T02", kind, "firing")]
+    assert story(alerts_at_one_hertz(spoil, kind)) == [("T02", kind, "firing")]
 
 
 @pytest.mark.parametrize("turbines", [3, 4, 8, 40])

@@ -42,9 +42,7 @@ def test_noise_fires_once_and_resolves_after_its_repair(kind, period_s):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_noise_is_found_at_one_hertz(kind):
-    farm = make_farm(turbines=3, days=2.3, period_s=1, noise_deg=6)
-    spoil(farm, kind, 1.8)
-    assert story(running.alerts_of(farm)) == [("T02", kind, "firing")]
+    assert story(running.alerts_at_one_hertz(spoil, kind)) == [("T02", kind, "firing")]
 
 
 @pytest.mark.parametrize("kind", KINDS)

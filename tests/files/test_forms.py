@@ -8,6 +8,7 @@ from tests.files.forms import FORMS, rows
 
 
 @pytest.mark.parametrize("name", FORMS)
+@pytest.mark.slow
 def test_every_form_gives_the_same_samples_in_the_same_order(name, tmp_path):
     files, settings = FORMS[name](tmp_path)
     with read_history(files, FileSettings(**settings)) as history:

@@ -35,6 +35,7 @@ def table(path):
 
 
 @pytest.mark.parametrize("name", FORMS)
+@pytest.mark.slow
 def test_a_real_fault_gives_the_same_incidents_in_every_form(name, tmp_path, excerpt_alerts):
     def gist(some):
         keys = "incident", "state", "kind", "turbine", "time", "started_at"

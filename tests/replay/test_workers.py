@@ -8,9 +8,9 @@ from distributed import Client
 from monitor.errors import UserError
 from monitor.replay import workers
 from tests.broker import wait_until
+from tests.forked import COMMAND
 from tests.programs import free_port
 from tests.replay.commands import faulty_farm, replay, save
-from tests.service.running import COMMAND
 
 OUTPUTS = "--json", "--flags", "flags.csv", "--offsets", "offsets.csv", "--report", "report.html"
 

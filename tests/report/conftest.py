@@ -7,13 +7,24 @@ from playwright.sync_api import sync_playwright
 
 from tests.programs import require
 
+_FEATURES_OFF = [
+    # Each new window would load these for its address bar, which costs more than most tests do.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,WebUIReloadButton,InitialWebUI",
+    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess",
+    # This list replaces Playwright's own, of which these keep the browser steady and offline.
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,PaintHolding",
+    "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter,OptimizationHints",
+    "NetworkTimeServiceQuerying,AimEnabled,PreconnectToSearch",
+]
+_FLAGS = ["--disable-quic", f"--disable-features={','.join(_FEATURES_OFF)}"]
+
 
 # Playwright holds the thread's event loop while it runs, so it must not outlive these modules.
 @pytest.fixture(scope="module")
 def chromium():
     program = require("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
         yield browser
         browser.close()
 

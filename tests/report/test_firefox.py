@@ -10,7 +10,7 @@ from tests.report import layout
 from tests.report.firefox import firefox
 from tests.report.fleets import alert, farm, gap, page, report, status, story
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.interop]
 
 T06 = f"$('#{anchor('north', 'T06')}')"
 IS_GREY = "getComputedStyle($('main')).filter.includes('grayscale')"

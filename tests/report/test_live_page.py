@@ -103,6 +103,7 @@ def test_a_turbine_without_residuals_shows_what_it_reads():
     assert not re.search(r"\bnan\b", html)
 
 
+@pytest.mark.slow
 def test_ten_thousand_turbines_make_a_page_of_bounded_size():
     def fleet(size):
         names = [(f"T{n % 4}", f"site {n // 4}") for n in range(size)]

@@ -16,9 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.service.status import read_status
 from tests.broker import wait_until
-from tests.forked import Forked
+from tests.forked import Forked, unforked
 
-COMMAND = [sys.executable, "-m", "monitor"]
 _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -40,6 +39,8 @@ class Running:
     `broker` is anything with a `url`. `config` is TOML. It can be stopped and started again.
     """
 
+    _launch = Forked
+
     def __init__(self, folder, broker, *flags, config="", env=None, wait=True):
         folder.mkdir(parents=True, exist_ok=True)
         self.state = folder / "state"
@@ -48,7 +49,7 @@ class Running:
         self.process = None
         self._log = folder / "run.log"
         self._flags = ["--broker", broker.url, "--listen", "127.0.0.1:0", *flags]
-        self._env = env or {}
+        self._env = env
         self._wait = wait
 
     def __enter__(self):
@@ -67,12 +68,9 @@ class Running:
     def start(self, wait=True):
         arguments = ["run", "--config", self.config, "--state", self.state, *self._flags]
         self._log.write_bytes(b"")
-        self.process = self._launch(arguments)
+        self.process = self._launch(arguments, os.devnull, self._log, self._env)
         if wait:
             self.wait_until(self.is_ready, "the monitor to be ready")
-
-    def _launch(self, arguments):
-        return Forked(arguments, os.devnull, self._log, self._env)
 
     def stop(self):
         """Send SIGTERM, and return the exit status."""
@@ -148,8 +146,4 @@ class Running:
 
 
 class Unforked(Running):
-    """Each start is a new interpreter, which has its own hash seed and memory, and loads it all."""
-
-    def _launch(self, arguments):
-        with self._log.open("ab") as log:
-            return subprocess.Popen([*COMMAND, *arguments], stderr=log, env=os.environ | self._env)
+    _launch = staticmethod(unforked)

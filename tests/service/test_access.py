@@ -101,6 +101,7 @@ def test_data_flows_over_tls_with_a_client_certificate(tmp_path, keys, secured):
         monitor.wait_for_samples(len(samples))
 
 
+@pytest.mark.interop
 def test_data_and_commands_flow_over_a_secure_websocket(tmp_path, keys):
     port, samples = free_port(), faulty_plant()[:500]
     lines = ["web_mqtt.ssl.ip = 127.0.0.1", f"web_mqtt.ssl.port = {port}"]

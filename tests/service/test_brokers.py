@@ -9,14 +9,14 @@ import psutil
 import pytest
 
 from monitor.mqtt.settings import BrokerSettings
-from tests.broker import Mosquitto, wait_until
+from tests.broker import RABBITMQ, Mosquitto, wait_until
 from tests.farm import make_farm
 from tests.service.plant import catch_up, faulty_plant, messages
 from tests.service.running import Running, vanewatch
 
 pytestmark = pytest.mark.slow
 PROTOCOLS = pytest.mark.parametrize("protocol", ["5", "3.1.1"])
-ON_RABBITMQ = pytest.mark.parametrize("broker", ["rabbitmq"], indirect=True)
+ON_RABBITMQ = pytest.mark.parametrize("broker", [RABBITMQ], indirect=True)
 GOOD = {"time": "2020-01-01T00:00:00Z", "wind_speed": 7.0, "wind_direction": 180.0}
 
 

@@ -84,7 +84,11 @@ def test_sigterm_drains_and_the_next_start_goes_on(tmp_path, broker):
 
 
 @pytest.mark.parametrize(
-    ("kind", "lines"), [(Mosquitto, [NO_DROPS, "persistence true"]), (RabbitMQ, [])]
+    ("kind", "lines"),
+    [
+        (Mosquitto, [NO_DROPS, "persistence true"]),
+        pytest.param(RabbitMQ, [], marks=pytest.mark.interop),
+    ],
 )
 def test_it_waits_for_the_broker_and_survives_its_restart(tmp_path, kind, lines):
     samples = faulty_plant()

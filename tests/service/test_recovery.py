@@ -34,6 +34,11 @@ def two_sites():
     return in_time_order(faulty_plant("hill"), faulty_plant("dale", seed=1))
 
 
+@cache
+def alerts_of_two_sites():
+    return expected_alerts(two_sites())
+
+
 @contextmanager
 def started(folder, detection=DEFAULTS, only=()):
     """Leaving the block is a crash: nothing is saved but what was committed."""
@@ -87,7 +92,7 @@ def test_crashes_at_any_point_change_no_alert_and_no_count(cuts, batch, journal_
             assert counts(read_status(folder)) == Counter(
                 (s.site, s.turbine) for s in samples[:cut]
             )
-        assert stored_alerts(folder) == expected_alerts(samples) != []
+        assert stored_alerts(folder) == alerts_of_two_sites() != []
 
 
 # Either limit comes to about 2,000 samples for the 15 turbines.

@@ -95,6 +95,7 @@ def test_counts_levels_north_and_incidents_stay(site):
 
 
 @pytest.mark.parametrize("is_late", [False, True])
+@pytest.mark.slow
 def test_open_incidents_go_on_and_end_with_their_repairs(site, is_late):
     # The broker sends again what it had not seen acknowledged.
     assert site.feed(between(KILLED_DAY - 0.2, KILLED_DAY), NOW_US).accepted == 0

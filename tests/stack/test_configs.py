@@ -56,6 +56,7 @@ def test_images_are_pinned(services):
     assert [image for image in images if not re.search(r":v?\d+\.\d+\.\d+", image)] == []
 
 
+@pytest.mark.interop
 def test_promtool_accepts_the_config_and_the_rules_pass_their_tests():
     run("promtool", "check", "config", CONFIGS / "prometheus/prometheus.yml")
     assert "SUCCESS" in run("promtool", "test", "rules", CONFIGS / "prometheus/rules.test.yml")

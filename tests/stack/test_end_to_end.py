@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -16,12 +15,13 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from monitor.data import EXCERPT, EXCERPT_SITE
 from tests.broker import wait_until
+from tests.forked import COMMAND
 from tests.programs import free_port, require
 from tests.stack import servers
 from tests.stack.servers import get
 from tests.stack.shipped import CONFIGS, DASHBOARDS, ROOT, load_dashboard, queries
 
-VANEWATCH = [sys.executable, "-m", "monitor"]
+pytestmark = pytest.mark.interop
 FAULTY = "R80790"
 LABEL_VALUES = re.compile(r"label_values\((.+), (\w+)\)")
 # What Grafana would put in.
@@ -53,7 +53,7 @@ def stack(tmp_path_factory):
             "VANEWATCH_DETECTION__LAYOUT": str(folder / "layout.csv"),
             "VANEWATCH_SERVICE__LISTEN": monitor,
         }
-        command = [*VANEWATCH, "run"]
+        command = [*COMMAND, "run"]
         ready_url = f"http://{monitor}/readyz"
         started.enter_context(servers.running(command, ready_url, folder / "run.log", environment))
         stack = SimpleNamespace(
@@ -65,7 +65,7 @@ def stack(tmp_path_factory):
         )
         wait_until(lambda: series(stack, "vanewatch_samples_total"), "the first scrape")
         changes = {"/demo": str(EXCERPT.parent), "mqtt://mosquitto:1883": broker.url, "2400": "0"}
-        subprocess.run(VANEWATCH + servers.compose_command("feed", changes), check=True)
+        subprocess.run(COMMAND + servers.compose_command("feed", changes), check=True)
         yield stack
 
 

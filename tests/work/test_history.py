@@ -18,8 +18,8 @@ from monitor.engine.times import DAY_US, to_us
 from monitor.history import levels, logbook
 from monitor.history.incidents import Query, read_incidents
 from monitor.storage.folder import FILE_NAME, reading, writing
+from tests.forked import COMMAND
 from tests.service import state_fixture
-from tests.service.running import COMMAND
 from tests.work.alerts import alert, day
 from tests.work.desk import open_desk
 
