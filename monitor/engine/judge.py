@@ -74,7 +74,7 @@ class Judge:
 
     def follow(self, block: Block) -> Iterator[Seen]:
         """Judge the block, in parts that end at the reviews. Yields each part once it is judged."""
-        progress, numbers, start = self.memory.site_row(Progress), block.moments["slot"], 0
+        progress, numbers, start = self.memory.site(Progress), block.moments["slot"], 0
         until_us = self.memory.turbines(Paused)["until_us"]
         if anywhere(until_us):
             block.slots["paused"] = block.moments["now_us"][:, None] < until_us
@@ -83,14 +83,13 @@ class Judge:
             if changes[0] == start:
                 self._take_signals(block.part(changes.pop(0), start + 1))
             replaced = self._take_replacements(block.moments["now_us"], start)
-            if numbers[start] >= progress["review_slot"][0]:
+            if numbers[start] >= progress.review_slot:
                 self._review(block.part(start, start + 1))
-            stop = min(int(numbers.searchsorted(progress["review_slot"][0])), changes[0], replaced)
+            stop = min(int(numbers.searchsorted(progress.review_slot)), changes[0], replaced)
             part, start = block.part(start, stop), stop
             seen = self._judge(part)
-            progress["slot"][0] = numbers[stop - 1]
-            progress["now_us"][0] = part.moments["now_us"][-1]
-            progress["slots"][0] += len(part.moments)
+            progress.slot, progress.now_us = numbers[stop - 1], part.moments["now_us"][-1]
+            progress.slots += len(part.moments)
             yield seen
 
     def _changes(self, block: Block) -> list[int]:

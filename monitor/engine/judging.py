@@ -266,5 +266,5 @@ class Judging:
 def _judged(
     judge: Judge, tables: Tables, numbers: Array, links: Grid[LinkAtClose]
 ) -> Iterator[Seen]:
-    last = int(judge.memory.site_row(Progress)["slot"][0]), judge.memory.turbines(Slot)
+    last = int(judge.memory.site(Progress).slot), judge.memory.turbines(Slot)
     return judge.follow(cut_block(tables, numbers, links, *last))

@@ -6,7 +6,7 @@ stored under the type's name and restored by the names of its fields, so both na
 
 import copy
 from collections.abc import Collection
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 
@@ -25,25 +25,22 @@ class Memory:
     def __init__(self) -> None:
         # The turbines, in the order of the tables' rows.
         self.names: list[str] = []
-        self.turbine_tables: dict[type[Record], Array] = {}
+        self.turbine_tables: dict[type[Record], Any] = {}
         self.site_tables: dict[type[Record], Array] = {}
         # By turbine, or None for the site.
         self.all_notes: dict[str | None, dict[type[Notes], Notes]] = {}
 
     def turbines(self, kind: type[_R]) -> Rows[_R]:
         """A row for each turbine."""
-        if kind not in self.turbine_tables:
-            self.turbine_tables[kind] = cast(Array, kind.table(len(self.names)))
-        return cast("Rows[_R]", self.turbine_tables[kind])
+        table: Rows[_R] | None = self.turbine_tables.get(kind)
+        if table is None:
+            table = self.turbine_tables[kind] = kind.table(len(self.names))
+        return table
 
     def site(self, kind: type[_R]) -> _R:
-        return self.site_row(kind)[0]
-
-    def site_row(self, kind: type[_R]) -> Rows[_R]:
-        """As a table of one row, whose columns are many times quicker than a record's fields."""
         if kind not in self.site_tables:
             self.site_tables[kind] = cast(Array, kind.table(1))
-        return cast("Rows[_R]", self.site_tables[kind])
+        return cast(_R, self.site_tables[kind][0])
 
     def notes(self, kind: type[_N], turbine: str | None = None) -> _N:
         own = self.all_notes.setdefault(turbine, {})

@@ -13,6 +13,7 @@
 import inspect
 import math
 from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar, cast, overload
 
@@ -58,12 +59,17 @@ def array(
     return _Field(code, shape, default)
 
 
+def _attribute(field: str) -> property:
+    return property(itemgetter(field), lambda row, value: row.__setitem__(field, value))
+
+
 class Record:
     """Declares a row of a table by annotated fields with defaults. It is never instantiated."""
 
     dtype: ClassVar[np.dtype[Any]]
     _fields: ClassVar[dict[str, _Field]] = {}
-    _blank: ClassVar[Array]
+    _row: ClassVar[type[np.void]]
+    _blank: ClassVar[bytearray]
 
     def __init_subclass__(cls, floats: Mapping[str, float] | None = None) -> None:
         """`floats` are further fields, with their defaults."""
@@ -73,17 +79,19 @@ class Record:
             given = getattr(cls, name, 0)
             fields[name] = given if isinstance(given, _Field) else _Field(_CODES[kind], (), given)
         packed = np.dtype([(name, *one[:2]) for name, one in fields.items()], align=True)
-        cls.dtype = np.dtype((np.record, packed))
+        # np.record would do, but its fields take ten times as long to read.
+        names = {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}._row"}
+        cls._row = type("Row", (np.void,), names | {name: _attribute(name) for name in fields})
+        cls.dtype = np.dtype((cls._row, packed))
         blank = np.zeros(1, cls.dtype)
         for name, one in fields.items():
             blank[name] = one.default
-        cls._blank = as_bytes(blank)
+        cls._blank = bytearray(blank.tobytes())
 
     @classmethod
     def table(cls, *shape: int) -> Rows[Self]:
         """A new table, with the defaults in every row."""
-        rows = cls._blank.repeat(math.prod(shape), 0)
-        return cast("Rows[Self]", np.ndarray(shape, cls.dtype, rows))
+        return cast("Rows[Self]", np.ndarray(shape, cls.dtype, cls._blank * math.prod(shape)))
 
     @classmethod
     def restore(cls, stored: Array) -> Rows[Self]:

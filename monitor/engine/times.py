@@ -1,6 +1,10 @@
 """Time is whole microseconds since 1970-01-01 UTC, so that equal times compare equal."""
 
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from monitor.engine.tables import Array
 
 SECOND_US = 1_000_000
 MINUTE_US = 60 * SECOND_US
@@ -14,6 +18,7 @@ SLOT_US = 10 * MINUTE_US
 HOUR_SLOTS = 6
 DAY_SLOTS = 24 * HOUR_SLOTS
 
+_Times = TypeVar("_Times", int, "Array")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -35,6 +40,6 @@ def rfc3339(time_us: int) -> str:
     return to_datetime(time_us).isoformat().replace("+00:00", "Z")
 
 
-def slot_at(time_us: int) -> int:
+def slot_at(time_us: _Times) -> _Times:
     """Slots are centred on the round times, so jitter cannot move such a sample to the next."""
-    return int((time_us + SLOT_US // 2) // SLOT_US)
+    return (time_us + SLOT_US // 2) // SLOT_US

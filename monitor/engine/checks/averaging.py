@@ -7,7 +7,7 @@ import numpy as np
 from monitor.engine.checks.verdicts import BAD, GOOD, Finding, Kind, Seen, Sign, Verdicts
 from monitor.engine.memory import Memory
 from monitor.engine.tables import anywhere
-from monitor.engine.times import DAY_SLOTS, SLOT_US
+from monitor.engine.times import DAY_SLOTS, SLOT_US, slot_at
 
 KINDS = (
     Kind(
@@ -38,7 +38,7 @@ def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
         names = tuple(seen.names[column] for column in columns)
         return Finding("averaging", int(since[row, columns].min()) * SLOT_US, turbines=names)
 
-    passed_slots = (seen.block.moments["passed_us"] + SLOT_US // 2) // SLOT_US
+    passed_slots = slot_at(seen.block.moments["passed_us"])
     yield Verdicts("averaging", np.where(proved, BAD, GOOD), finding, passed_slots)
     if (blamed := averaging["blamed"]).any():
         yield Sign("averaging", blamed, since * blamed)

@@ -9,7 +9,7 @@ from monitor.engine.features.ice import FREEZING_C, THAW_C
 from monitor.engine.memory import Memory
 from monitor.engine.results import Evidence
 from monitor.engine.tables import anywhere
-from monitor.engine.times import DAY_SLOTS, SLOT_US
+from monitor.engine.times import DAY_SLOTS, SLOT_US, slot_at
 
 KEY = "icing"
 # Ice comes and goes through a cold spell. A thaw ends the incident at once.
@@ -24,7 +24,7 @@ def suspects(seen: Seen) -> bool:
 
 def check(seen: Seen, _memory: Memory) -> Iterator[Verdicts | Sign]:
     ice, moments = seen.features.ice, seen.block.moments
-    iced, slots = ice["doubted"], (moments["passed_us"] + SLOT_US // 2) // SLOT_US
+    iced, slots = ice["doubted"], slot_at(moments["passed_us"])
     codes, site_codes = np.full(iced.shape, GOOD), np.full(len(iced), GOOD)
     if suspects(seen):
         air_c = np.fmin.reduce(ice["air_c"], axis=1)

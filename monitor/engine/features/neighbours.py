@@ -82,12 +82,12 @@ def remember(
     rows = np.flatnonzero(block.slots["working"].any(axis=1))
     if not len(rows):
         return
-    ring, recent = memory.site_row(RecentSlots), memory.turbines(RecentWind)
-    count, first_deg, directions_deg = ring["count"][0], recent["first_deg"], directions_deg[rows]
+    ring, recent = memory.site(RecentSlots), memory.turbines(RecentWind)
+    count, first_deg, directions_deg = ring.count, recent["first_deg"], directions_deg[rows]
     if len(new := np.isnan(first_deg).nonzero()[0]):
         first_deg[new] = directions_deg[np.isnan(directions_deg[:, new]).argmin(axis=0), new]
     cells = np.arange(count, count + len(rows)) % _KEPT
-    ring["count"][0], ring["slots"][0, cells] = count + len(rows), block.moments["slot"][rows]
+    ring.count, ring.slots[cells] = count + len(rows), block.moments["slot"][rows]
     turns_deg = directions_deg - first_deg
     recent["turns_deg"][:, cells] = (turns_deg - 360 * np.rint(turns_deg / 360)).T
     recent["speeds_mps"][:, cells] = speeds_mps[rows].T

@@ -45,6 +45,8 @@ WARM_UP_SLOTS = 3 * DAY_SLOTS // 2
 LIGHT_MPS, STRONG_MPS = 5.0, 7.0
 # After this long without a reference, a turbine is scored as a lone sensor.
 _LONELY_SLOTS = 6 * HOUR_SLOTS
+# A small step takes about this long to be found, so the terrain of all that time may have made it.
+_RECENT_SLOTS = 12 * HOUR_SLOTS
 # So that data with no noise at all divides nothing by zero.
 _LEAST_VARIANCE = 0.01
 # What is further off than this is a spike or a step, and no noise.
@@ -135,7 +137,7 @@ def _follow(
                 if not math.isnan(wind_deg):
                     compass.wind_deg, compass.wind_slot = wind_deg, slot
                 if pointing.votes >= LEAST_NEIGHBOURS:
-                    unseen_deg = _compare(pointing, compass, track, land, trust, wind_deg)
+                    unseen_deg = _compare(pointing, compass, track, land, trust, wind, wind_deg)
                     unrest.follow(unrests[index], pointing.observed_deg, wind.span_slots)
                     _weigh(
                         reading,
@@ -148,6 +150,8 @@ def _follow(
                         discord_deg,
                         unseen_deg,
                     )
+                    if pointing.votes == LEAST_NEIGHBOURS < neighbours[index].count:
+                        reading.weight *= weather.pair_share
                     compass.slow_deg, compass.swing_deg = reading.slow, unrests[index].swing_deg
                     reading.value, pointing.weight = pointing.observed_deg, reading.weight
                     compass.change_odds = tracker.follow(track, reading, weather)
@@ -201,11 +205,13 @@ def _compare(
     track: Track,
     land: Terrain,
     trust: Trust,
+    wind: Wind,
     wind_deg: float,
 ) -> float:
     """Returns the σ of the terrain in this wind."""
-    compass.lonely_slots = 0
+    compass.lonely_slots, compass.span_slots = 0, wind.span_slots
     compass.terrain_deg, unseen_deg = terrain.at(land, wind_deg)
+    compass.unseen_deg += (unseen_deg - compass.unseen_deg) * wind.span_slots / _RECENT_SLOTS
     level_deg, observed_deg = (
         track.means[LEVEL, 0],
         trust.direction_deg - wind_deg - compass.terrain_deg - compass.skew_deg,
@@ -300,8 +306,9 @@ def _show(
     if not compass.compared_slots:
         return
     pointing.level_deg, pointing.sigma_deg = track.means[LEVEL, 0], tracker.sigma(track)
-    pointing.since, pointing.level_slots = track.starts[0], track.values[0]
-    pointing.left_deg, pointing.exposure = track.left_levels[0], track.weights[0]
+    pointing.since, pointing.level_slots = track.starts[0], track.values[0] * compass.span_slots
+    pointing.left_deg, pointing.left_since = track.left_levels[0], track.left_starts[0]
+    pointing.exposure, pointing.unseen_deg = track.weights[0], compass.unseen_deg
     pointing.rate_deg_per_day, pointing.terrain_deg = track.means[RATE, 0], compass.terrain_deg
     pointing.wander_deg = math.sqrt(
         max(strong.variances[QUICK], light.variances[QUICK], compass.swing_deg**2)
@@ -310,4 +317,3 @@ def _show(
     if wind.operating:
         pointing.bias_deg = _lightness(wind.speed_mps) * track.means[BIAS, 0]
     pointing.unsettled = track.new_step_odds > _LIKELY_ODDS
-    pointing.may_vote = not pointing.unsettled

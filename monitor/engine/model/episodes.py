@@ -25,7 +25,6 @@ from monitor.engine.model.standing import (
     Standing,
     adopt,
 )
-from monitor.engine.model.terrain import FIRST_UNSEEN_DEG
 from monitor.engine.model.vane import Vane
 from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS
 
@@ -37,20 +36,19 @@ _LASTING_SLOTS = 12 * HOUR_SLOTS
 
 
 @compiled
-def take_change(
-    standing: Standing, pointing: Pointing, span: int, limits: Limits, proof: Proof
-) -> None:
+def take_change(standing: Standing, pointing: Pointing, limits: Limits, proof: Proof) -> None:
     if pointing.since == standing.since:
         # A step that seemed too small may prove larger as it is measured.
         standing.displaced |= (
-            pointing.level_slots * span < proof.longest_doubt_days * DAY_SLOTS
+            pointing.level_slots < proof.longest_doubt_days * DAY_SLOTS
             and angles.distance(pointing.level_deg, standing.normal_deg) > limits.least_deg
         )
         return
     if pointing.rate_deg_per_day:
         # Until the drift was sure, the normal followed it, or it was taken for a step.
         standing.onset = min(standing.onset, pointing.since)
-        if not standing.displaced:
+        # A way back from an episode can look like a drift too, but it did not start at the normal.
+        if not standing.displaced and pointing.left_since >= standing.ended:
             standing.normal_deg = pointing.left_deg
     is_still_away = standing.displaced and standing.evidence > 0
     standing.earlier_evidence = (standing.earlier_evidence + standing.evidence) * is_still_away
@@ -70,11 +68,9 @@ def rest(standing: Standing, pointing: Pointing, span: int, proof: Proof) -> Non
 
 
 @compiled
-def judge(
-    standing: Standing, pointing: Pointing, vane: Vane, span: int, limits: Limits, proof: Proof
-) -> None:
+def judge(standing: Standing, pointing: Pointing, vane: Vane, limits: Limits, proof: Proof) -> None:
     size_deg = angles.distance(pointing.level_deg, standing.normal_deg)
-    slots = pointing.level_slots * span
+    slots = pointing.level_slots
     is_long = slots > proof.longest_doubt_days * DAY_SLOTS
     near_deg = limits.least_deg
     if standing.is_off:
@@ -111,11 +107,12 @@ def judge(
 
 @compiled
 def _weather_deg(standing: Standing, pointing: Pointing, proof: Proof) -> float:
-    """By its wander over hours, days and seasons. The last may be a fault, so it is bounded."""
-    # A young normal still holds the terrain of the few winds that it was seen in.
-    youth = math.sqrt(max(1 - standing.normal_slots / YOUNG_SLOTS, 0.0))
+    """By the terrain that it has yet to learn, and its wander over hours, days and seasons.
+
+    The last may be a fault, so it is bounded.
+    """
     return max(
-        proof.sigmas * FIRST_UNSEEN_DEG * youth,
+        proof.sigmas * pointing.unseen_deg,
         proof.quick_sigmas * pointing.wander_deg,
         proof.slow_sigmas * pointing.slow_wander_deg,
         min(standing.strayed_deg, REPAIRED_DEG),

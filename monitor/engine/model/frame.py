@@ -5,6 +5,7 @@ therefore the one in which the median turbine's normal has not moved since it se
 """
 
 import math
+from statistics import median
 
 import numpy as np
 
@@ -53,8 +54,8 @@ def _centre(memory: Memory) -> None:
     standings, means = memory.turbines(Standing), memory.turbines(DirectionTrack)["means"]
     at_rest = (standings["normal_slots"] > 0) & ~standings["displaced"]
     if at_rest.sum() > LEAST_NEIGHBOURS:
-        means[:, BIAS] -= np.median(means[at_rest, BIAS, 0])
-        missed_deg = np.median(memory.turbines(Terrain)["common_deg"][at_rest])
+        means[:, BIAS] -= median(means[at_rest, BIAS, 0])
+        missed_deg = median(memory.turbines(Terrain)["common_deg"][at_rest])
         memory.turbines(Compass)["skew_deg"] += missed_deg / _SKEW_DAYS
     # Those that seem to wander off count too, or a frame that turned would be a drift of them all.
     is_unproved = ~standings["is_off"] & np.isnan(standings["asked_deg"])
@@ -62,7 +63,7 @@ def _centre(memory: Memory) -> None:
     counted = ~standings["displaced"] | is_unproved | (means[:, RATE, 0] != 0)
     counted &= standings["normal_slots"] >= YOUNG_SLOTS
     if counted.sum() > LEAST_NEIGHBOURS:
-        means[:, LEVEL] -= np.median(signed(means[:, LEVEL, 0] - standings["normal_deg"])[counted])
+        means[:, LEVEL] -= median(signed(means[:, LEVEL, 0] - standings["normal_deg"])[counted])
 
 
 def _steady(memory: Memory) -> None:
@@ -72,7 +73,7 @@ def _steady(memory: Memory) -> None:
     settling = np.isnan(anchors_deg) & (standings["normal_slots"] >= YOUNG_SLOTS)
     anchors_deg[settling] = normals_deg[settling]
     creeps_deg = signed(normals_deg - anchors_deg)[~np.isnan(anchors_deg)]
-    turns_deg = turns_deg - (np.median(creeps_deg) if len(creeps_deg) else 0.0)
+    turns_deg = turns_deg - (median(creeps_deg) if len(creeps_deg) else 0.0)
     levels.turn(memory, turns_deg)
     standings["normal_deg"] += turns_deg
 
@@ -105,9 +106,7 @@ def _turn_back(memory: Memory) -> None:
         are_most = 2 * (stayed & ~(np.abs(asked_deg) < reach_deg)).sum() > compared.sum()
         complied = np.abs(asked_deg - turn_deg) < reach_deg
         if are_most or (np.isnan(asked_deg[index]) and 2 * complied.sum() > compared.sum()):
-            _hand_over(
-                memory, stayed, compared & ~stayed, index, float(np.median(turns_deg[stayed]))
-            )
+            _hand_over(memory, stayed, compared & ~stayed, index, float(median(turns_deg[stayed])))
             return
 
 
@@ -134,7 +133,6 @@ def may_be_the_others(
     row: int,
     index: int,
     neighbours: Neighbours,
-    span: int,
 ) -> bool:
     """Whether a new step may be its neighbours' corrections. `_turn_back` decides."""
     pointing, complied = pointings[row, index], 0
@@ -145,4 +143,4 @@ def may_be_the_others(
         other = neighbours.indices[place]
         asked_deg = standings[other].asked_deg - pointings[row, other].level_deg
         complied += angles.distance(asked_deg, turn_deg) < angles.distance(asked_deg, 0.0) / 2
-    return 2 * complied > neighbours.count and pointing.level_slots * span < _UNDECIDED_SLOTS
+    return 2 * complied > neighbours.count and pointing.level_slots < _UNDECIDED_SLOTS

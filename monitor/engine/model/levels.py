@@ -47,6 +47,9 @@ class Compass(Record):
     wind_deg: float = nan
     wind_slot: int
     terrain_deg: float
+    unseen_deg: float
+    # The slots that one of its values stands for.
+    span_slots: int = 1
     # Skewed noise makes every turbine read this much higher than the middle of the others.
     skew_deg: float
     # Its last reading that was compared, and the σ of the slow weather and its swing then.

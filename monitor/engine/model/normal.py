@@ -120,13 +120,13 @@ def _follow(
                 standing.normal_deg, standing.since = pointing.level_deg, pointing.since
                 standing.normal_slots = pointing.level_slots
             elif not math.isnan(pointing.observed_deg):
-                episodes.take_change(standing, pointing, span, limits, proof)
+                episodes.take_change(standing, pointing, limits, proof)
                 repairs.take_vane(standing, vane, true_deg[index], limits)
                 standing.clean_slots += span * (not standing.is_off)
                 if not standing.displaced:
                     episodes.rest(standing, pointing, span, proof)
                 elif frame.may_be_the_others(
-                    standing, standings, pointings, row, index, neighbours[index], span
+                    standing, standings, pointings, row, index, neighbours[index]
                 ):
                     standing.shown = UNSURE
                 # If a sensor is known to be right, it is the frame that has turned.
@@ -135,9 +135,9 @@ def _follow(
                 ):
                     adopt(standing, pointing.level_deg, pointing.since, vane.moved_deg, RELEARNED)
                 elif not repairs.verify(
-                    standing, pointing, vane, moments[row].slot, span, true_deg[index], limits
+                    standing, pointing, vane, moments[row].slot, true_deg[index], limits
                 ):
-                    episodes.judge(standing, pointing, vane, span, limits, proof)
+                    episodes.judge(standing, pointing, vane, limits, proof)
                 now_shown = (
                     (pointing.since + standing.stage) * 8 + standing.shown
                 ) * 4 + vane.step_cause

@@ -34,13 +34,15 @@ class Weather(Habits):
     idle_share: float = 0.15
     # And this much of that in light wind, which can veer with height for a whole night.
     idle_light_share: float = 0.4
+    # And this much while only two of its neighbours vote, since neither can overrule the other.
+    pair_share: float = 0.5
 
 
 class Proof(Record):
     """When a change of level is an offset."""
 
-    # It is beyond `min_offset_deg` by this many of its own σ, and this many times the weather of
-    # days, and of hours.
+    # It is beyond `min_offset_deg` by this many σ of its level and of the terrain, and this many
+    # times the weather of days, and of hours.
     sigmas: float = 2.0
     slow_sigmas: float = 5.0
     quick_sigmas: float = 1.6

@@ -16,8 +16,10 @@ class Pointing(Record):
     # The slot at which that level began, and the slots compared since.
     since: int
     level_slots: int
-    # The level that it left then, and the hours since, each over its weather's variance.
+    # The level that it left then, and the start of that one.
     left_deg: float = nan
+    left_since: int
+    # The hours since then, each over its weather's variance.
     exposure: float
     # What this slot has added to that.
     weight: float
@@ -40,14 +42,14 @@ class Pointing(Record):
     slow_wander_deg: float = nan
     # What terrain adds to its reading in this wind, or in the last in which it was compared.
     terrain_deg: float
+    # The σ of that in the winds of the last hours. It is large in a sector that is seldom seen.
+    unseen_deg: float
     # All the slots in which it has been compared.
     compared_slots: int
     # It has had no reference for hours, or cannot have one.
     alone: bool
     # A step is likely, but not yet sure.
     unsettled: bool
-    # Its level is known well enough for others to be judged against it.
-    may_vote: bool
     # How far it is through its warm-up, from 0 to 1.
     warm_up: float
 

@@ -46,7 +46,6 @@ def verify(
     pointing: Pointing,
     vane: Vane,
     slot: int,
-    span: int,
     true_deg: float,
     limits: Limits,
 ) -> bool:
@@ -72,7 +71,7 @@ def verify(
     standing.slack_deg = REPAIRED_DEG / 2 * mends_north
     if not (mends_north or mends_vane):
         return False
-    slots = pointing.level_slots * span
+    slots = pointing.level_slots
     is_overdue = slot - pointing.since >= _CHECK_SLOTS and not mends_vane
     is_cleared = is_overdue and vane.may_have_moved_deg < abs(offset_deg) / 3
     is_checked = cause != Cause.UNKNOWN.value or is_cleared or not vane.can_tell

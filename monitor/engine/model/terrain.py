@@ -5,6 +5,8 @@ It is learned from hours that are three days old, so that a fault is found befor
 
 from math import nan
 
+import numpy as np
+
 from monitor.circular.core import angles
 from monitor.circular.core.jit import compiled
 from monitor.engine.tables import Array, Record, Rows, array
@@ -90,7 +92,9 @@ def steady(terrains: Rows[Terrain]) -> Array:
     means_deg: Array = (sectors_deg * hours).sum(axis=1) / (hours.sum(axis=1) + _HALF_KNOWN_HOURS)
     sectors_deg -= means_deg[:, None] * (hours > 0)
     sectors_deg -= known * (sectors_deg.sum(axis=0) / (known.sum(axis=0) + 1))
-    # Two made-up sectors keep the first few from deciding it.
-    squares = (sectors_deg**2).sum(axis=1) + 2 * FIRST_UNSEEN_DEG**2
-    terrains["unseen_deg"] = (squares / ((known**2).sum(axis=1) + 2)) ** 0.5
+    # Sectors that lie side by side are alike, so a few say little of the rest.
+    squares = sectors_deg**2 + (1 - known) ** 2 * FIRST_UNSEEN_DEG**2
+    terrains["unseen_deg"] = np.sqrt(
+        squares.sum(axis=1) / (known**2 + (1 - known) ** 2).sum(axis=1)
+    )
     return means_deg

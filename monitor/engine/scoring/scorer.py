@@ -71,7 +71,7 @@ class Scorer:
         operating = wind["operating"]
         doubted = (operating & np.isnan(trust["direction_deg"])) | slots["paused"]
         bases["is_sound"] = is_sound = ~doubted & (trust["direction_spoiled_since"] == 0)
-        bases["may_vote"] = pointing["may_vote"] & is_sound
+        bases["may_vote"] = is_sound & ~pointing["unsettled"]
         bases["overruled"] = operating & ~slots["working"]
         if anywhere(~joined[0]):
             points = self._intake.series["signal"] < Signal.VANE

@@ -17,7 +17,7 @@ from monitor.engine.slots.intake import Intake, no_means
 from monitor.engine.slots.state import LOOSE_CELLS, Column, Sums, Tables
 from monitor.engine.slots.sums import add_cells
 from monitor.engine.tables import Array
-from monitor.engine.times import DAY_SLOTS, DAY_US, SLOT_US
+from monitor.engine.times import DAY_SLOTS, slot_at
 
 
 class _Page(msgspec.Struct):
@@ -63,7 +63,7 @@ class Days:
         rows, cells = np.nonzero(np.arange(LOOSE_CELLS) < series["loose_count"][chosen, None])
         turbines, columns = chosen[rows], cells + len(tables.columns)
         times_us = series["loose_us"][turbines, cells]
-        days = (times_us + SLOT_US // 2) // DAY_US
+        days = slot_at(times_us) // DAY_SLOTS
         for day in set(days.tolist()):
             own = days == day
             at = turbines[own], columns[own]

@@ -19,7 +19,7 @@ from monitor.engine.slots.state import (
 from monitor.engine.slots.sums import AVERAGED
 from monitor.engine.slots.work import Due, LinkAtClose
 from monitor.engine.tables import Array, Grid, Rows, appended, without
-from monitor.engine.times import DAY_SLOTS, DAY_US, NEVER_US, SECOND_US, SLOT_US, slot_at
+from monitor.engine.times import DAY_SLOTS, DAY_US, NEVER_US, SECOND_US, slot_at
 
 # The days in memory. The last is room for samples that are ahead of the site.
 TABLE_DAYS = 4
@@ -142,7 +142,7 @@ class Intake:
 
     def put_off(self, due: Rows[Due]) -> None:
         """Count the samples that are to be scored with their slots."""
-        slots, sums = (due["time_us"] + SLOT_US // 2) // SLOT_US, self.tables.sums
+        slots, sums = slot_at(due["time_us"]), self.tables.sums
         # Those of loose cells were counted as they came.
         chosen = due["is_put_off"] & (slots >= self.order.floor_slot)
         cells = due["turbine"][chosen], slots[chosen] % len(self.tables.columns)

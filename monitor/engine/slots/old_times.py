@@ -11,7 +11,7 @@ import numpy as np
 from monitor.engine.archive import Archive
 from monitor.engine.slots.state import OLDER_SAMPLES, Series
 from monitor.engine.tables import Array, Rows
-from monitor.engine.times import DAY_US, MINUTE_US, SLOT_US
+from monitor.engine.times import DAY_SLOTS, DAY_US, MINUTE_US, SLOT_US, slot_at
 
 _FULL_DAY = 2048
 _SPAN_US = 30 * MINUTE_US
@@ -57,8 +57,7 @@ def _pages(
 
 def _day_of(times_us: Array) -> Array:
     """That of their slots."""
-    days: Array = (times_us + SLOT_US // 2) // DAY_US
-    return days
+    return slot_at(times_us) // DAY_SLOTS
 
 
 def _encode(times_us: Array) -> bytes:

@@ -9,7 +9,7 @@ from monitor.engine.inputs import INPUTS
 from monitor.engine.limits import MAX_NACELLE_DEG, MAX_SPEED_MPS, latest_believable_us
 from monitor.engine.samples import Signal, Table
 from monitor.engine.tables import Array
-from monitor.engine.times import HOUR_SLOTS, SLOT_US
+from monitor.engine.times import HOUR_SLOTS, slot_at
 from monitor.ingest.files.history import History, SiteRows
 
 BLOCK_ROWS = 100_000
@@ -33,7 +33,7 @@ class Means(NamedTuple):
         """From blocks of rows, each with whether they are sound."""
         parts = []
         for rows, is_sound in blocks:
-            slots, firsts, at = np.unique(slots_of(rows["time_us"]), True, True)
+            slots, firsts, at = np.unique(slot_at(rows["time_us"]), True, True)
             cells, size = (rows["turbine"] * len(slots) + at)[is_sound], turbines * len(slots)
             radians = np.radians(rows["direction_deg"][is_sound])
             columns = (
@@ -50,7 +50,7 @@ class Means(NamedTuple):
         return cls(*(np.concatenate(one, axis=-1) for one in zip(*parts, strict=True)))
 
     def columns(self, time_us: Array) -> Array:
-        return np.searchsorted(self.slots, slots_of(time_us))
+        return np.searchsorted(self.slots, slot_at(time_us))
 
     def held(self, values: Array) -> Array:
         """One turbine's values. If it is slow, each also stands for the slots around it."""
@@ -64,11 +64,6 @@ class Means(NamedTuple):
         return np.where(np.isnan(values), near, values)
 
 
-def slots_of(time_us: Array) -> Array:
-    slots: Array = (time_us + SLOT_US // 2) // SLOT_US
-    return slots
-
-
 def run_starts(labels: Array) -> Array:
     """Where each run of equal labels begins."""
     return np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]][: len(labels)])
@@ -78,7 +73,7 @@ def blocks(history: History, site: SiteRows) -> Iterator[Table]:
     """SAMPLE rows by time and turbine, in whole slots. Of duplicates, the first valid one stays."""
     held: list[Table] = []
     for block, _ in history.blocks(site, BLOCK_ROWS):
-        slots = slots_of(block.rows["time_us"])
+        slots = slot_at(block.rows["time_us"])
         if cut := int(np.searchsorted(slots, slots[-1])):
             yield _each_once(np.concatenate([*held, block.rows[:cut]]))
             held.clear()

@@ -16,7 +16,7 @@ from msgspec import Raw
 from monitor.engine.checkpoints import kinds_of
 from monitor.engine.features import stage as features
 from monitor.engine.tables import Array, Record
-from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS, SLOT_US
+from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS, slot_at
 from monitor.storage.migrations.old_site import OldSite, columns_of, put
 
 # Of the model, these owe nothing to its frame, so what the stored slots have shown can stay.
@@ -58,7 +58,7 @@ def _noted(old: OldSite, check: str, name: str, default: Any = 0) -> Array:
 
 
 def _slots(times_us: Any) -> Any:
-    return (np.maximum(times_us, 0) + SLOT_US // 2) // SLOT_US
+    return slot_at(np.maximum(times_us, 0))
 
 
 def _is_open(old: OldSite, key: str) -> Array:
@@ -126,7 +126,6 @@ def _direction(old: OldSite, write: _Put) -> None:
         offset_deg=offsets_deg,
         compared_slots=compared,
         alone=turbines["alone"],
-        may_vote=placed,
         warm_up=np.minimum(compared / _WARM_UP_SLOTS, 1.0),
     )
     put(old.saved.tables, "Detectors", len(placed), since=since * placed, alone=turbines["alone"])

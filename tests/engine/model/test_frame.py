@@ -53,6 +53,15 @@ def test_neither_the_terrain_nor_the_neighbours_take_up_a_drift(seed):
     assert moved_deg[0] == pytest.approx([0, 12, 0, 0], abs=1)
 
 
+def test_terrain_in_a_wind_that_a_young_site_has_not_seen_is_seldom_taken_for_a_step():
+    alarmed = 0
+    for seed in range(20):
+        farm = make_farm(6, days=20, seed=seed)
+        farm.direction_deg += 4 * np.sin(2 * np.radians(farm.direction_deg) + np.arange(6) * 2.0)
+        alarmed += bool(alerts_of(grid_of(farm)))
+    assert alarmed <= 2
+
+
 def test_an_offset_that_is_only_measured_anew_has_no_new_stage():
     farm = make_farm(days=30, noise_deg=1)
     farm.direction_deg[10 * DAY :, 1] += 20
