@@ -72,24 +72,25 @@ def judge(standing: Standing, pointing: Pointing, vane: Vane, limits: Limits, pr
     size_deg = angles.distance(pointing.level_deg, standing.normal_deg)
     slots = pointing.level_slots
     is_long = slots > proof.longest_doubt_days * DAY_SLOTS
+    if is_long or not standing.weather_deg:
+        standing.weather_deg = _weather_deg(standing, pointing, proof)
+    sigma_deg = pointing.sigma_deg * (slots < proof.weather_hours * HOUR_SLOTS)
+    margin_deg = max(proof.sigmas * sigma_deg, standing.weather_deg)
+    is_beyond = size_deg > math.hypot(limits.least_deg, margin_deg)
+
     near_deg = limits.least_deg
     if standing.is_off:
         # A small offset must shrink well under what fired it, or it would come and go.
         near_deg = min(REPAIRED_DEG, max(standing.peak_deg / 2, 0.8 * limits.least_deg))
-    elif is_long and not (standing.evidence or pointing.rate_deg_per_day):
+    elif is_long and not (is_beyond or pointing.rate_deg_per_day):
         near_deg = math.inf
     if standing.all_episodes >= RESTLESS_EPISODES and standing.clean_slots < RECURRENCE_SLOTS:
         # An encoder that slips to and fro does not come back exactly.
         near_deg = max(near_deg, min(standing.peak_deg / 2, proof.inexact_deg))
 
-    if is_long or not standing.weather_deg:
-        standing.weather_deg = _weather_deg(standing, pointing, proof)
     standing.shown, standing.evidence = UNSURE, 0.0
     if size_deg >= near_deg:
-        sigma_deg = pointing.sigma_deg * (slots < proof.weather_hours * HOUR_SLOTS)
-        margin_deg = max(proof.sigmas * sigma_deg, standing.weather_deg)
-        if size_deg > math.hypot(limits.least_deg, margin_deg):
-            standing.evidence = pointing.exposure * size_deg**2
+        standing.evidence = pointing.exposure * size_deg**2 * is_beyond
         if _is_off(standing, pointing, size_deg, slots, proof):
             _go_off(standing, pointing, size_deg)
         elif is_long and not standing.evidence and size_deg < REPAIRED_DEG:

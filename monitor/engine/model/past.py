@@ -12,6 +12,7 @@ from monitor.engine.model.history import Piece
 from monitor.engine.model.north import history, sources
 from monitor.engine.model.north.history import Era
 from monitor.engine.model.north.sums import NorthSums
+from monitor.engine.model.pointing import Pointing
 from monitor.engine.surroundings import Surroundings
 from monitor.engine.tables import Array
 
@@ -20,6 +21,8 @@ class TurbinePast(NamedTuple):
     # Its levels in the frame, and the logarithms of its cup's factors.
     levels: tuple[Piece, ...] = ()
     factors: tuple[Piece, ...] = ()
+    # The σ of its direction's weather over some hours.
+    wander_deg: float = 0.0
     neighbours: tuple[str, ...] = ()
     is_framed: bool = False
     # Its errors from true north, if it is not in the frame.
@@ -50,6 +53,7 @@ def past_of(memory: Memory, surroundings: Surroundings, slot: int) -> Past:
             # What does not share its neighbours' wind has no level against them.
             levels=() if near.foreign or not compared[index] else levels.pieces(memory, index),
             factors=_factors(memory, index),
+            wander_deg=float(memory.turbines(Pointing)[index].wander_deg),
             neighbours=tuple(memory.names[other] for other in near.indices[: near.count]),
             is_framed=bool(is_framed),
             own_eras=tuple(

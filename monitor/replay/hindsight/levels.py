@@ -24,9 +24,10 @@ _LEAST_DEG = 1.0
 _LEAST_DAY_SLOTS = 6
 # Weather moves a mean over days by up to this many standard errors, and the seasons by this much.
 _WEATHER_ERRORS, _SEASON_DEG = 5.0, 0.7
-# In units of what nine slots in ten stay within: the most that a spell of weather, such as veer
-# at night, adds up to in a day; and the least jump that is too large to be the wind's own.
-_SPELL_TAILS, _JUMP_TAILS = 2.0, 4.0
+# The most that a spell of weather, such as veer at night, adds up to in a day, in the model's σ.
+_SPELL_WANDERS = 5.0
+# The least jump that is too large to be the wind's own, in what nine in ten stay within.
+_JUMP_TAILS = 4.0
 
 
 def lasting(pieces: Sequence[Piece]) -> list[Piece]:
@@ -59,7 +60,9 @@ def normal(pieces: Sequence[Piece], last_slot: int) -> float:
     return float(levels[(likeness @ counts).argmax()])
 
 
-def refined(pieces: list[Piece], slots: Array, miss_deg: Array, last_slot: int) -> list[Piece]:
+def refined(
+    pieces: list[Piece], slots: Array, miss_deg: Array, last_slot: int, wander_deg: float
+) -> list[Piece]:
     """`miss_deg` is what these pieces leave unexplained, or NaN."""
     slots, miss_deg = slots[~np.isnan(miss_deg)], miss_deg[~np.isnan(miss_deg)]
     if not (pieces and len(slots)):
@@ -70,7 +73,7 @@ def refined(pieces: list[Piece], slots: Array, miss_deg: Array, last_slot: int) 
     daily_deg = _by_day(slots, miss_deg)[1]
     # From days that are two apart, since one kind of weather lasts that long.
     noise_deg = float(np.median(np.r_[0, np.abs(daily_deg[2:] - daily_deg[:-2])]))
-    spell_deg = _SPELL_TAILS * float(np.quantile(np.abs(miss_deg), 0.9))
+    spell_deg = _SPELL_WANDERS * wander_deg
 
     found = []
     for own, stop in _spans(pieces, last_slot):

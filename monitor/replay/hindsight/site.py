@@ -63,9 +63,11 @@ def north_note(hindsight: "Hindsight") -> list[str]:
     whose = f"of {some(names, 3)} " if hindsight.northed else ""
     line = (
         f"True north {whose}is unknown at the site {hindsight.name}, so the corrections are from "
-        "each turbine's most common level. --layout or --reference can supply it."
+        "each turbine's most common level."
     )
-    return [line]
+    return [
+        line if hindsight.has_north_source else f"{line} --layout or --reference can supply it."
+    ]
 
 
 class Hindsight:
@@ -79,6 +81,7 @@ class Hindsight:
     ) -> None:
         self.name, self.turbines = site.name, site.turbines
         self._history, self._site, self._plan = history, site, plan
+        self.has_north_source = bool(plan.layouts) or plan.reference is not None
         self._mask = IncidentMask(site, incidents)
         self._first_us = np.full(len(site.turbines), np.iinfo(np.int64).max)
         self._means = rows.Means.of(
@@ -146,7 +149,11 @@ class Hindsight:
         for is_wide in (True, False, False):
             for index, miss_deg in self._misses_deg(pieces, is_wide):
                 pieces[index] = levels.refined(
-                    pieces[index], self._means.slots, miss_deg, past.slot
+                    pieces[index],
+                    self._means.slots,
+                    miss_deg,
+                    past.slot,
+                    self._pasts[index].wander_deg,
                 )
         if pieces and not past.frame_eras:
             # With no source of north, only the readings' jumps show that most of the site turned.

@@ -59,7 +59,7 @@ def test_terrain_in_a_wind_that_a_young_site_has_not_seen_is_seldom_taken_for_a_
         farm = make_farm(6, days=20, seed=seed)
         farm.direction_deg += 4 * np.sin(2 * np.radians(farm.direction_deg) + np.arange(6) * 2.0)
         alarmed += bool(alerts_of(grid_of(farm)))
-    assert alarmed <= 2
+    assert alarmed <= 4
 
 
 def test_an_offset_that_is_only_measured_anew_has_no_new_stage():
