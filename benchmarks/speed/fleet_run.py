@@ -108,6 +108,7 @@ def _train(folder: Path, sites: list[str], until_s: float) -> None:
     rows["power_kw"] = (2 * rows["speed_mps"] ** 3).round(1)
     site = Site(sites[0], settings)
     site.feed_block(SampleBlock(site.name, TURBINES, rows.ravel()), int(now_s * SECOND_US))
+    site.catch_up()
     with open_for_training(folder, settings) as state:
         for name in sites:
             site.name = site._timeline.judge.surroundings.site = name

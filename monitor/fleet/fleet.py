@@ -58,24 +58,24 @@ class Fleet:
         self._wrong_statuses: set[str] = set()
 
     def load(self, only: Collection[str] = ()) -> None:
-        """Rebuild the sites, and leave the store with an empty journal and today's settings.
+        """Rebuild the sites, and leave the store with today's settings.
 
         Sites that a non-empty `only` lacks stay in the store, unwatched: another instance may have
         them, and this one must not call them silent or overwrite their retained states.
         """
         store = self._store
-        self._recover()
+        recovered = self._recover(only)
         changed = self._maker.note_changes()
         for name in list(self.set_aside.faults):
             if not only or name in only:
                 self._revive(name)
-        for key, saved in store.items(Shelf.SITES, SavedSite):
-            if only and key not in only:
-                log.warning("the stored site %r is not in service.sites, so is not watched", key)
-                store.delete(Shelf.STATUSES, key)
-            elif (name := str(key)) not in self.set_aside:
+        for name in sorted({*store.all_keys(Shelf.SITES), *recovered}):
+            if only and name not in only:
+                log.warning("the stored site %r is not in service.sites, so is not watched", name)
+                store.delete(Shelf.STATUSES, name)
+            elif name not in self.set_aside:
                 with self.guarded(name):
-                    self.sites[name] = site = self._maker.restore(name, saved.snapshot)
+                    self.sites[name] = site = (recovered.get(name) or self._maker.rerun(name)).site
                     site.incidents()  # the logbook is about to ask, for all sites at once
                     self.turbine_count += len(site.turbines)
                     self._maker.warn_if_unplaced(name)
@@ -88,14 +88,18 @@ class Fleet:
             elif changed:
                 self.save(site)
                 store.commit()
-            elif store.get(Shelf.STATUSES, name, SavedStatus) is None:
+            elif name in recovered or store.get(Shelf.STATUSES, name, SavedStatus) is None:
                 self._save_status(site)
         self.logbook.load(self.sites)
         self._maker.store_settings()
         store.commit()
 
-    def _recover(self) -> None:
-        """Run the journal again under the settings and layouts that it was written with."""
+    def _recover(self, only: Collection[str]) -> dict[str, Rerun]:
+        """Run the journal again under the settings and layouts that it was written with.
+
+        Returns the sites if they can go on with that journal, as if there had been no stop. Or else
+        it saves them and empties the journal, which takes as long again.
+        """
         store = self._store
         sites, failures = self._journal.rerun(
             self._maker.as_stored(), skipped=self.set_aside.faults
@@ -104,6 +108,12 @@ class Fleet:
             self._fail(name, failure)
         if sites:
             log.info("the last run did not stop cleanly; recovered %d site(s)", len(sites))
+        is_as_before = all(
+            rerun.site.turbines and not rerun.new_alerts and (not only or name in only)
+            for name, rerun in sites.items()
+        )
+        if is_as_before and not (self.set_aside.faults or self._maker.differs_from_stored()):
+            return sites
         while sites:
             name, rerun = sites.popitem()
             with self.guarded(name):
@@ -111,6 +121,7 @@ class Fleet:
             store.commit()
         self._journal.cut()
         store.commit()
+        return {}
 
     def _revive(self, name: str) -> None:
         """Run a site's kept steps, which a newer version or other settings may get through."""

@@ -55,20 +55,25 @@ class Journal:
                         sites[step.site] = maker.rerun(step.site)
                     if self.next_record >= sites[step.site].first_record:
                         sites[step.site].repeat(step)
+                        self._mark_unsaved(step.site)
                 except UserError:
                     raise
                 except Exception as error:
                     failures[step.site] = error
                     sites.pop(step.site, None)
+            self._samples += sum(len(step.samples) for step in steps if isinstance(step, Feed))
             self.next_record += 1
         return sites, failures
 
     def add(self, step: Step) -> None:
-        if step.site not in self.unsaved:
-            self.unsaved[step.site] = _Mark(self.next_record, self._samples, time.monotonic())
+        self._mark_unsaved(step.site)
         if isinstance(step, Feed):
             self._samples += len(step.samples)
         self.steps.append(step)
+
+    def _mark_unsaved(self, site: str) -> None:
+        if site not in self.unsaved:
+            self.unsaved[site] = _Mark(self.next_record, self._samples, time.monotonic())
 
     def withdraw(self, site: str) -> list[Step]:
         """Take a site's steps out of the record that is being made."""

@@ -54,27 +54,33 @@ class SiteMaker(NamedTuple):
 
     def as_stored(self) -> "SiteMaker":
         """Under the settings and layouts that the state was written with."""
-        if (stored := self._stored_settings()) is None:
+        if (stored := self._stored_settings()) is None or not self.differs_from_stored():
             return self
         # Another version may have had other keys.
         known = {key: stored[key] for key in DetectionSettings.__struct_fields__ if key in stored}
         settings = DetectionSettings(**known)  # type: ignore[arg-type]
         return SiteMaker(self.store, settings, self._stored_layouts())
 
+    def differs_from_stored(self) -> bool:
+        return self._have_settings_changed() or self._have_layouts_changed()
+
+    def _have_settings_changed(self) -> bool:
+        return self._stored_settings() not in (None, msgspec.to_builtins(self.settings))
+
+    def _have_layouts_changed(self) -> bool:
+        return _digests(self._stored_layouts()) != _digests(self.layouts)
+
     def note_changes(self) -> bool:
         """Whether anything differs from what is stored. It logs that, and stages a new layout."""
-        stored, today = self._stored_settings(), msgspec.to_builtins(self.settings)
-        changed = stored is not None and stored != today
-        if stored is not None and changed:
+        if self._have_settings_changed():
+            stored, today = self._stored_settings() or {}, msgspec.to_builtins(self.settings)
             keys = ", ".join(key for key in today if stored.get(key) != today[key])
             log.info("detection settings changed (%s); what is reset, if anything, follows", keys)
-        layouts = self._stored_layouts()
-        if _digests(layouts) != _digests(self.layouts):
-            changed = True
+        if self._have_layouts_changed():
             self.store.put(Shelf.FACTS, "layouts", list(self.layouts.items()))
-            if layouts:
+            if self._stored_layouts():
                 log.warning("the layout has changed or is no longer given, so north is found anew")
-        return changed
+        return self.differs_from_stored()
 
     def store_settings(self) -> None:
         self.store.put(Shelf.FACTS, "detection", msgspec.to_builtins(self.settings))

@@ -23,6 +23,7 @@ class TrainingState:
         self._maker = SiteMaker(store, settings, layouts or {})
         self._fleet = Fleet(store, Outbox(store), settings, layouts)
         self._fleet.load()
+        self._fleet.save_all()
         self._fleet.sites.clear()
 
     def snapshot(self, site: str) -> bytes | None:

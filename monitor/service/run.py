@@ -82,11 +82,16 @@ def run(
 
                 log.info("loading the engine; its first start compiles it, which takes a while")
                 warm_up()
+                _rest_the_collector()
                 live = Live(store, link, decoder, service, observed, recipients, losses, layouts)
-            # The collector would otherwise pause ingest to walk the compiler's many objects.
-            gc.collect()
-            gc.freeze()
+            _rest_the_collector()
             live.run(stop)
+
+
+def _rest_the_collector() -> None:
+    """It would otherwise slow recovery, and pause ingest, to walk the objects that are to stay."""
+    gc.collect()
+    gc.freeze()
 
 
 def own_subscriptions(sources: Sequence[SourceSettings], sites: Sequence[str]) -> list[str]:

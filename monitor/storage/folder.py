@@ -5,6 +5,7 @@ A file is checked read-only before it is opened for writing.
 
 import sqlite3
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -44,8 +45,7 @@ def writing(folder: Path) -> Iterator[Store]:
             stack.enter_context(_locked(folder))
             if not path.exists():
                 _create(path)
-            with reading(folder) as stored:
-                stored.check_records()
+            _check(folder)
             database = stack.enter_context(closing(_connect(path, "rw")))
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = FULL")
@@ -58,6 +58,19 @@ def writing(folder: Path) -> Iterator[Store]:
         store = Store(path, database)
         store.upgrade()
         yield store
+
+
+def _check(folder: Path) -> None:
+    """Each check reads the whole file, so they run side by side."""
+
+    def check_pages() -> None:
+        with reading(folder) as stored:
+            stored.check_pages()
+
+    with reading(folder) as stored, ThreadPoolExecutor(1) as beside:
+        pages = beside.submit(check_pages)
+        stored.check_records()
+        pages.result()
 
 
 @contextmanager

@@ -111,6 +111,10 @@ class Store:
         found.update(self._staged_between(shelf, start, stop))
         return sorted(key for key in found if self._staged.get((shelf, key), b"") is not None)
 
+    def all_keys(self, shelf: Shelf) -> list[str]:
+        """Those that are committed."""
+        return [key for (key,) in self._rows(f"SELECT key FROM {shelf}")]
+
     def _staged_between(self, shelf: Shelf, start: str, stop: str) -> list[str]:
         return [str(key) for own, key in self._staged if own is shelf and start <= str(key) < stop]
 
@@ -204,9 +208,11 @@ class Store:
                 f"({FORMAT_VERSION}), and was left as it is. Upgrade, or use another --state."
             )
 
-    def check_records(self) -> None:
+    def check_pages(self) -> None:
         if list(self._rows("PRAGMA quick_check(1)")) != [("ok",)]:
             raise self.damaged("SQLite's own check fails")
+
+    def check_records(self) -> None:
         for shelf in Shelf:
             for _ in self._checked(shelf, f"SELECT key, checksum, body FROM {shelf} ORDER BY key"):
                 pass

@@ -153,8 +153,22 @@ def test_an_alert_that_only_the_recovering_engine_raises_is_sent(tmp_path):
     with started(tmp_path) as (_, store):
         store.put(Shelf.JOURNAL, 0, [Feed(site="hill", now_us=NOW_US, samples=samples)])
         store.commit()
-    with started(tmp_path):
-        assert stored_alerts(tmp_path) == expected_alerts(samples) != []
+    for _ in range(2):
+        with started(tmp_path):
+            assert stored_alerts(tmp_path) == expected_alerts(samples) != []
+
+
+def test_recovery_saves_no_site_and_the_journal_is_cut_in_its_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "MIN_JOURNAL_SAMPLES", 100)
+    monkeypatch.setattr(journal, "JOURNAL_SAMPLES_PER_TURBINE", 0)
+    samples = faulty_plant()
+    for start, saved, records in ((0, [], 1), (40, [], 2), (80, ["hill"], 0)):
+        with started(tmp_path) as (fleet, store):
+            assert store.all_keys(Shelf.SITES) == []
+            feed(fleet, store, samples[start : start + 40])
+            assert store.all_keys(Shelf.SITES) == saved
+            assert len(list(store.items(Shelf.JOURNAL, list[Step]))) == records
+        assert counts(read_status(tmp_path)).total() == start + 40
 
 
 def test_a_hole_in_the_journal_is_damage(tmp_path):
