@@ -1,7 +1,6 @@
 """The engine for one site. It touches no socket, file, clock, thread or random source."""
 
 import functools
-import gc
 from collections.abc import Sequence
 from typing import Literal, cast
 
@@ -31,7 +30,7 @@ from monitor.engine.status import present
 from monitor.engine.surroundings import Surroundings
 from monitor.engine.tables import Array, Rows
 from monitor.engine.timeline import Timeline
-from monitor.engine.times import SLOT_US
+from monitor.engine.times import HOUR_SLOTS, SLOT_US
 from monitor.engine.views import PowerOverAngle, TurbineDetail, TurbineStatus
 from monitor.errors import UserError
 
@@ -304,19 +303,14 @@ class Site:
 
 
 @functools.cache
+def load_usual_kernels() -> None:
+    """Compile what every site needs, or load it from the cache. The rest comes as it is used."""
+    samples = [Sample("warm-up", "a", slot * SLOT_US, 8.0, 5.0) for slot in range(HOUR_SLOTS)]
+    Site("warm-up", DetectionSettings()).feed(samples, 0)
+
+
 def warm_up() -> None:
-    """Compile the engine, or load it from the cache, so that no sample has to wait for that."""
-    # The compiler makes millions of objects, and collecting among them only slows it.
-    collects = gc.isenabled()
-    gc.disable()
-    try:
-        _reach_all_compiled_code()
-    finally:
-        if collects:
-            gc.enable()
-
-
-def _reach_all_compiled_code() -> None:
+    """The same for all kernels, so that no sample has to wait for one."""
     site = Site("warm-up", DetectionSettings(), layout={"b": Place(true_north=True)})
     # Five days of three turbines, with a layout, an offset and a stuck vane, reach every kernel.
     samples = []

@@ -42,4 +42,5 @@ def rfc3339(time_us: int) -> str:
 
 def slot_at(time_us: _Times) -> _Times:
     """Slots are centred on the round times, so jitter cannot move such a sample to the next."""
-    return (time_us + SLOT_US // 2) // SLOT_US
+    slot: _Times = (time_us + SLOT_US // 2) // SLOT_US
+    return slot

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
-from monitor.engine.site import warm_up
+from monitor.engine.site import load_usual_kernels, warm_up
 from monitor.errors import UserError
 
 # Starting a process costs about as much as replaying this many rows.
@@ -58,7 +58,7 @@ def local_workers(site_rows: list[int], jobs: int | None) -> AbstractContextMana
     count = min(jobs, len(site_rows)) if jobs else processes_that_pay(site_rows, cores or 1)
     if count > 1:
         return _pool(count)
-    warm_up()
+    load_usual_kernels()
     return nullcontext(Workers(_InThisProcess(), 1))
 
 
