@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from monitor.engine.model.north.layout_fit import Fit, GustRecord
+from monitor.engine.model.north.layout_fit import GUSTS_KEPT, Fit, GustRecord
 
 DAY = 144
 
@@ -23,7 +23,7 @@ def wind(x, y, days=14, seed=0, stretch=1.0):
 
 
 def recorded(speeds):
-    record = GustRecord.blank(speeds.shape[1])
+    record = GustRecord(np.zeros((speeds.shape[1], GUSTS_KEPT), np.int8))
     for start in range(0, len(speeds), DAY):
         record.add(speeds[start : start + DAY])
     return record
@@ -85,7 +85,7 @@ def test_turbines_come_and_go_and_may_lack_a_position():
     x, y = grid(3, 8)
     speeds = wind(x, y, days=40)
     record = recorded(speeds[: 20 * DAY, :-1])
-    record.gusts = np.concatenate([record.gusts, GustRecord.blank(1).gusts])[1:]
+    record.gusts = np.concatenate([record.gusts, 0 * record.gusts[:1]])[1:]
     for day in np.split(speeds[20 * DAY :, 1:], 20):
         record.add(day)
     x, y = swapped(x[1:], y[1:], 1, 22)

@@ -8,12 +8,7 @@ from monitor.engine import orders
 from monitor.engine.checks.pointing_facts import Facts, tenths
 from monitor.engine.checks.verdicts import BAD, ENDED, NEWS, Finding, Kind, Seen, Verdicts
 from monitor.engine.memory import Memory
-from monitor.engine.model.standing import (
-    OFF,
-    RIGHT,
-    UNSEEN,
-    UNSURE,
-)
+from monitor.engine.model.standing import OFF, RIGHT, UNSEEN, UNSURE
 from monitor.engine.model.vane import Cause
 from monitor.engine.results import Evidence
 from monitor.engine.tables import anywhere

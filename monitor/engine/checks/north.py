@@ -7,21 +7,9 @@ import numpy as np
 from monitor.engine import orders
 from monitor.engine.angles import signed
 from monitor.engine.checks.pointing_facts import Facts, tenths
-from monitor.engine.checks.verdicts import (
-    BAD,
-    ENDED,
-    NEWS,
-    Finding,
-    Kind,
-    Seen,
-    Verdicts,
-)
+from monitor.engine.checks.verdicts import BAD, ENDED, NEWS, Finding, Kind, Seen, Verdicts
 from monitor.engine.memory import Memory
-from monitor.engine.model.standing import (
-    CORRECTED,
-    OFF,
-    RIGHT,
-)
+from monitor.engine.model.standing import CORRECTED, OFF, RIGHT
 from monitor.engine.results import Evidence
 from monitor.engine.times import SLOT_US
 

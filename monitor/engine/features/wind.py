@@ -30,6 +30,8 @@ USUAL_SLOTS = 30 * DAY_SLOTS
 _IDLE_KW, _IDLE_SHARE = 10.0, 0.015
 # Within this share of its top or of a limit, the power no longer follows the wind.
 FULL_SHARE = 0.9
+# Nor does it below this share of its top, or while it changes by less than the next in a slot.
+LOW_SHARE, HELD_SHARE = 0.03, 0.01
 # Neither the air's density nor a gust takes a cup below this share of what its power implies.
 _GROSS_SHARE = 0.65
 # Below rated power the blades stay within this of their fine pitch, unless they are to spill wind.

@@ -222,10 +222,8 @@ def _follow(
                     scales.start(noises[witness][index], _FIRST_NOISE)
                     noises[witness][index].variances[SLOW] /= 4
             for leader, referee in ((outer, PEERS), (TWIN, outer)):
-                change, track = (
-                    changes[int(leader == TWIN)][index],
-                    tracks[int(leader == TWIN)][index],
-                )
+                which = SPARE if leader == TWIN else CUP
+                change, track = changes[which][index], tracks[which][index]
                 reading.value, noise = own.values[leader], noises[leader][index]
                 if math.isnan(reading.value):
                     continue
@@ -237,11 +235,9 @@ def _follow(
                     track.known[1] = 0.0
                 cup_change.weigh(reading, change, noise, habits)
                 odds = tracker.follow(track, reading, habits)
-                refereed = (
-                    (nan if referee == leader else own.values[referee]),
-                    noises[referee][index],
-                )
-                cup_change.judge(change, track, odds, reading, noise, *refereed, habits)
+                seen = nan if referee == leader else own.values[referee]
+                doubt = noises[referee][index]
+                cup_change.judge(change, track, odds, reading, noise, seen, doubt, habits)
                 if not own.may_be_iced:
                     scales.follow(noise, reading.value - track.means[LEVEL, 0], READING_SLOTS)
             main, twin = changes[0][index], changes[1][index]

@@ -14,7 +14,7 @@ from monitor.engine.features.ice import FREEZING_C
 from monitor.engine.features.neighbours import Neighbours
 from monitor.engine.features.rests import DEAD_MPS
 from monitor.engine.features.trust import Trust
-from monitor.engine.features.wind import Wind, insert, median
+from monitor.engine.features.wind import HELD_SHARE, LOW_SHARE, Wind, insert, median
 from monitor.engine.model.cup_usual import (
     BINS,
     CURVE,
@@ -34,10 +34,8 @@ from monitor.engine.times import DAY_SLOTS
 
 # Cups are not linear in lighter air.
 _LIGHT_MPS = 4.0
-# Below this share of its top a rotor idles, and above the next the power levels off.
-_IDLE_SHARE, _FULL_SHARE = 0.03, 0.85
-# Power that changes by less than this from slot to slot is held at a limit.
-_HELD_SHARE = 0.01
+# Above this share of its top, the power levels off.
+_KNEE_SHARE = 0.85
 # Behind the mast a cup reads far low, by an amount that changes within a few degrees.
 _MOST_SHADE = 4.0
 _ZERO_K = 273.15
@@ -115,16 +113,18 @@ def testify(
         is_shaded = abs(usual.gaps[TWIN, at] - usual.standing[TWIN]) > _MOST_SHADE
         _add(own, TWIN, miss if is_placed and not is_shaded else nan, span)
 
-    is_held = wind.curtailed or abs(power_kw - own.last_kw) < _HELD_SHARE * power_kw
+    is_held = wind.curtailed or abs(power_kw - own.last_kw) < HELD_SHARE * power_kw
     own.last_kw = power_kw
-    if _IDLE_SHARE < power_kw / wind.top_kw < _FULL_SHARE and not is_held:
+    if LOW_SHARE < power_kw / wind.top_kw < _KNEE_SHARE and not is_held:
         if not math.isnan(slot.temperature_c):
             own.density = _ZERO_K / (_ZERO_K + slot.temperature_c)
         # Power goes about as the cube of the speed, so the gap hardly changes within a bin. The
         # bins wrap round after six octaves, which is more than the range above spans.
-        octaves, taught = math.log2(power_kw / own.density), span * (not own.may_be_iced)
+        octaves = math.log2(power_kw / own.density)
         gap = own.speed - octaves * (100 * math.log(2) / 3)
-        own.off_curve = compare(usual, CURVE, math.floor(4 * octaves) % BINS, gap, taught)
+        own.off_curve = compare(
+            usual, CURVE, math.floor(4 * octaves) % BINS, gap, _taught(own, span)
+        )
         own.has_compared = True
         if not math.isnan(own.off_curve):
             miss = min(max(own.off_curve - own.air, -WILD), WILD)
@@ -171,12 +171,17 @@ def hear_peers(
     if heard > 1 and total / heard >= 100 * math.log(_LIGHT_MPS):
         # What is usual is learned against a mean that the turbine is part of, or two peers would
         # each make up for all of the gap between them.
-        compare(usual, PEERS, own.sector, own.speed - total / heard, span * (not own.may_be_iced))
+        compare(usual, PEERS, own.sector, own.speed - total / heard, _taught(own, span))
         # With no curve to say which of two peers is right, its own cup casts the third vote.
         if math.isnan(usual.standing[CURVE]) and wind_count <= 2:
             wind_count = insert(winds, 2, own.wind) if wind_count == 2 else 0
         miss = own.wind + own.error - median(winds, wind_count)
         _add(own, PEERS, miss if own.has_sector else nan, span)
+
+
+@compiled
+def _taught(own: CupWitness, span: int) -> int:
+    return 0 if own.may_be_iced else span
 
 
 @compiled

@@ -58,10 +58,9 @@ _KNOWN_DEG, _UNKNOWN_DEG = 2.6, 5.0
 _SPELL = 6.0**2
 # The σ of the size of a step.
 _STEP_DEG = 1.5
-# What a turbine sends, its gain and its curve are those of about this many days.
+# What a turbine sends, its gain and its curve are those of about this many days. Its noise and its
+# steps, which need more to show, are those of twice as many.
 _MEMORY_DAYS = 60
-# A step counts among the recent ones for about this many days.
-_RECENT_DAYS = 120
 # An input that comes in a smaller share of the operating slots counts as not sent.
 _LEAST_SHARE = 0.05
 # With less of the weighted swings in a slot, an error would take a year to measure.
@@ -173,7 +172,7 @@ def review(
     last.day = slot // DAY_SLOTS
     sums, steps = memory.turbines(VaneDays), memory.turbines(Steps)
     today = sums["days"][:, TODAY]
-    steps["recent"] *= 1 - 1 / _RECENT_DAYS
+    steps["recent"] *= 1 - 1 / (2 * _MEMORY_DAYS)
     steps["recent"] += abs(signed(today[:, LEVEL] - steps["weighed_deg"])) >= LEAST_DEG
     stepped = ((today[:, SINCE] != steps["since"]) | steps["is_open"]) & (today[:, FIRST] > 0)
     for index in np.flatnonzero(stepped & ~np.isnan(today[:, LEVEL] + steps["level_deg"])).tolist():

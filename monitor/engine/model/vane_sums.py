@@ -18,7 +18,7 @@ from monitor.circular.core.jit import Floats, compiled
 from monitor.engine.features.neighbours import MOST_NEIGHBOURS, Neighbours
 from monitor.engine.features.stage import Features
 from monitor.engine.features.trust import Trust
-from monitor.engine.features.wind import FULL_SHARE, Wind, insert, median
+from monitor.engine.features.wind import FULL_SHARE, HELD_SHARE, LOW_SHARE, Wind, insert, median
 from monitor.engine.memory import Memory
 from monitor.engine.model.pointing import Pointing
 from monitor.engine.model.vane_days import (
@@ -43,10 +43,8 @@ from monitor.engine.times import DAY_SLOTS, HOUR_SLOTS
 # A wider vane angle is a turn that the nacelle has yet to follow.
 WIDEST_DEG = 27.0
 CURVE_BINS = 18
-# Between these shares of its top, a turbine's power follows the wind through the next gust or lull.
-_LOW_SHARE, _HIGH_SHARE = 0.03, 0.75
-# The wind does not hold the power within this share for half an hour, but a cap does.
-_FLAT_SHARE = 0.01
+# Below this share of its top, a turbine's power follows the wind through the next gust.
+_HIGH_SHARE = 0.75
 # The weights of the newest slot: in the mean that a swing departs from, and in the present noise.
 _SWING_RATE, _NOISE_RATE = 0.5, 0.2
 # Of the log of a ratio of powers: the least noise, and the most that one slot counts for.
@@ -200,17 +198,18 @@ def _swing(own: Swings, sums: VaneDays, slot: Slot, wind: Wind, trust: Trust, no
     if math.isnan(power_kw) or slot.paused:
         return
 
-    is_flat = abs(power_kw - own.last_kw) <= _FLAT_SHARE * power_kw
+    # The wind does not hold the power still for half an hour, but a cap does.
+    is_flat = abs(power_kw - own.last_kw) <= HELD_SHARE * power_kw
     own.last_kw, own.flat_slots = power_kw, own.flat_slots + 1 if is_flat else 0
     if own.flat_slots >= 2:
         own.cap_kw = power_kw
-    elif power_kw > own.cap_kw * (1 + 3 * _FLAT_SHARE):
+    elif power_kw > own.cap_kw * (1 + 3 * HELD_SHARE):
         own.cap_kw = math.inf
     own.top_kw = top_kw = min(wind.top_kw, own.cap_kw)
     if power_kw >= FULL_SHARE * top_kw:
         return
     sums.days[TODAY, MADE] += power_kw * span / HOUR_SLOTS / 1000 * (not wind.curtailed)
-    if abs(wind.vane_deg) > own.widest_deg or power_kw < _LOW_SHARE * wind.top_kw:
+    if abs(wind.vane_deg) > own.widest_deg or power_kw < LOW_SHARE * wind.top_kw:
         return
 
     # The power is taken without the curve's bend, which says nothing of where its peak is.

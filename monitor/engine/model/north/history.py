@@ -13,11 +13,7 @@ import numpy as np
 from monitor.engine.angles import signed
 from monitor.engine.memory import Memory
 from monitor.engine.model.north import gaps, sources, wakes
-from monitor.engine.model.north.estimate import (
-    Estimate,
-    combine,
-    firsts_after_turns,
-)
+from monitor.engine.model.north.estimate import Estimate, combine, firsts_after_turns
 from monitor.engine.model.north.periods import DailyGaps, WakePeriods
 from monitor.engine.model.north.sums import PERIODS
 from monitor.engine.surroundings import Surroundings

@@ -62,14 +62,7 @@ class North(NamedTuple):
         errors_deg: Array = signed(self.own["error_deg"] + levels_deg)
         return errors_deg
 
-    def true_levels_deg(self, pointing: Grid[Pointing]) -> Array:
-        """The level at which each would read true north. One without a level counts as at 0."""
-        levels_deg = np.where(self.own["is_framed"], 0.0, np.nan_to_num(pointing["level_deg"]))
-        true_deg: Array = signed(levels_deg - self.own["error_deg"])
-        return true_deg
-
     def uncertainties_deg(self, pointing: Grid[Pointing]) -> Array:
-        """Of the errors. `own["uncertainty_deg"]` is that of the true levels."""
         levels_deg = np.where(self.own["is_framed"], 2 * pointing["sigma_deg"], 0.0)
         uncertainties_deg: Array = np.hypot(self.own["uncertainty_deg"], levels_deg)
         return uncertainties_deg

@@ -8,7 +8,7 @@ turbines than like much nearer ones.
 
 import enum
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,10 +59,6 @@ class GustRecord:
 
     # [turbine, GUSTS_KEPT], the newest last.
     gusts: NDArray[np.int8]
-
-    @classmethod
-    def blank(cls, turbines: int) -> Self:
-        return cls(np.zeros((turbines, GUSTS_KEPT), np.int8))
 
     def add(self, speeds_mps: Floats) -> None:
         """Add consecutive ten-minute rows, as [time, turbine] with NaN where there is no value."""
