@@ -132,10 +132,12 @@ def judge(
     youth = 1 + habits.passing_days / (habits.passing_days + age / DAY_READINGS)
     youth = 1.0 if change.error or change.spare_error else youth
     least = max(habits.least_error, youth * habits.error_sigmas * math.sqrt(noise.variances[SLOW]))
-    # A factor is the same in any wind, while a curtailment or a stable night is not.
+    # A factor is the same in any wind, while a curtailment or a stable night is not. The track is
+    # slow to see such a night end, so the last reading must still show the change.
     held, scatter = change.error, math.sqrt(squares / kept)
     if 2 * change.shared >= kept:
-        may_be_curtailed = change.leader == CURVE and 0 < level < 1.5 * scatter and not held
+        is_uneven = level < max(1.5 * scatter, 2 * (level - reading.value))
+        may_be_curtailed = change.leader == CURVE and level > 0 and is_uneven and not held
         if age >= _LEAST_READINGS and not may_be_curtailed:
             _ask_referee(change, level, least, referee_noise, habits)
     elif age >= DAY_READINGS:

@@ -77,6 +77,14 @@ def test_frost_on_two_cups_is_no_factor():
     assert not factors(alerts_of(grid))
 
 
+def test_a_curtailed_night_in_which_the_peers_are_waked_is_no_factor():
+    grid = turbines(days=14)
+    night = grid[12 * DAY : 12 * DAY + 60]
+    night["power_kw"] *= [0.7, *[0.9**3] * 3]
+    night["speed_mps"][:, 1:] *= 0.9
+    assert not factors(alerts_of(grid))
+
+
 def test_a_lasting_factor_is_one_incident_that_asks_for_a_visit_after_seven_days():
     grid = turbines(days=90)
     grid["speed_mps"][12 * DAY :, 0] *= 0.94
