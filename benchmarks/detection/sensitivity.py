@@ -25,6 +25,7 @@ from monitor.engine.memory import Memory
 from monitor.engine.model import direction, frame, normal, parameters, relearning, speed_curve
 from monitor.engine.model.parameters import Proof, Weather
 from monitor.engine.model.pointing import Pointing
+from monitor.engine.model.tracker import Habits
 from monitor.engine.model.vane import Vane
 from monitor.engine.results import Alert
 from monitor.engine.settings import DetectionSettings
@@ -60,7 +61,7 @@ class _Run:
         self.incidents = Incidents("farm", KINDS)
         for name in healthy().turbines:
             self.memory.add(name)
-        for kind in (Weather, Proof):
+        for kind in (Habits, Weather, Proof):
             if move.name in kind.dtype.names:
                 parameters.of(self.surroundings, kind)[move.name] *= move.factor
 
@@ -142,7 +143,7 @@ def figures(cuts: int, move: Move) -> tuple[int, np.ndarray, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuts", type=int, default=24, help="each has three trials of each step")
-    names = (*Weather.dtype.names, *Proof.dtype.names)
+    names = (*Habits.dtype.names, *Weather.dtype.names, *Proof.dtype.names)
     moves = [Move("", 1), *(Move(name, factor) for name in names for factor in (0.8, 1.2))]
     table, targets = Table(), np.array([step[-1] for step in _STEPS])
     steps = [f"{'-'.join(map(str, sorted({*step[:2]})))}° in {step[2]} h" for step in _STEPS]

@@ -12,7 +12,7 @@ from monitor.engine.site import Site, warm_up
 
 _NOW_US = 2**60
 # As `run` feeds it when it has time to spare, and as `replay` does.
-_TARGETS = (("one sample a call", 0.5), ("in blocks", 0.25))
+_TARGETS = (("one sample a call", 0.4), ("in blocks", 0.12))
 
 
 def measure(quick: bool) -> list[Row]:

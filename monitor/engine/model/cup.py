@@ -18,7 +18,7 @@ from monitor.engine.features.trust import Trust
 from monitor.engine.features.wind import Wind
 from monitor.engine.memory import Memory, Notes
 from monitor.engine.model import cup_change, cup_usual, cup_witnesses, parameters, scales, tracker
-from monitor.engine.model.cup_change import Change, CupHabits
+from monitor.engine.model.cup_change import Change, CupHabits, CupSteps
 from monitor.engine.model.cup_usual import CURVE, PEERS, READING_SLOTS, TWIN, CupUsual
 from monitor.engine.model.cup_witnesses import LEAST_LEEWAY, CupWitness
 from monitor.engine.model.history import KEPT_PIECES, Piece
@@ -119,6 +119,7 @@ def follow(
         (memory.turbines(CupChange), memory.turbines(TwinChange)),
         (memory.turbines(TwinScales), memory.turbines(CurveScales), memory.turbines(PeerScales)),
         memory.turbines(Cup),
+        parameters.of(surroundings, CupSteps),
         parameters.of(surroundings, CupHabits),
         Reading.table(1)[0],
         np.empty(MOST_NEIGHBOURS + 1),
@@ -187,6 +188,7 @@ def _follow(
     changes: tuple[Rows[Change], Rows[Change]],
     noises: tuple[Rows[Scales], Rows[Scales], Rows[Scales]],
     cups: Rows[Cup],
+    steps: CupSteps,
     habits: CupHabits,
     reading: Reading,
     ordered: Floats,
@@ -230,11 +232,11 @@ def _follow(
                 if change.leader != leader:
                     cup_change.begin(change, leader, change.error, change.spare_error)
                     level = change.error - change.spare_error
-                    tracker.restart(track, own.began, level, habits.repair_sigma, 0.0)
+                    tracker.restart(track, own.began, level, steps.repair_sigma, 0.0)
                     # A repair is a likely step.
                     track.known[1] = 0.0
                 cup_change.weigh(reading, change, noise, habits)
-                odds = tracker.follow(track, reading, habits)
+                odds = tracker.follow(track, reading, steps)
                 seen = nan if referee == leader else own.values[referee]
                 doubt = noises[referee][index]
                 cup_change.judge(change, track, odds, reading, noise, seen, doubt, habits)

@@ -28,9 +28,11 @@ _LEAST_NOISE = 0.3
 _MOST_BEYOND = 4.0
 # The long blocks of `Scales` are this many readings.
 _LONG_READINGS = 3 * DAY_READINGS // 2
+# Two calibrations differ by about this.
+_REPAIR_SIGMA = 1.0
 
 
-class CupHabits(Habits):
+class CupSteps(Habits):
     """Sizes are in percent. A step is cheap, since it has a referee to pass."""
 
     step_cost: float = 14.0
@@ -41,8 +43,12 @@ class CupHabits(Habits):
     quick_memory: float = 24.0
     slow_memory: float = 288.0
     daily_wander: float = 0.1
-    repair_sigma: float = 1.0
+    repair_sigma: float = _REPAIR_SIGMA
     bias_sigma: float = 0.0
+
+
+class CupHabits(Record):
+    """When a change of a cup's level is an error, in percent."""
 
     # The share of the scatter of a few hours' means, and of a day's, that is weather.
     weather_share: float = 0.7
@@ -141,7 +147,7 @@ def judge(
         if age >= _LEAST_READINGS and not may_be_curtailed:
             _ask_referee(change, level, least, referee_noise, habits)
     elif age >= DAY_READINGS:
-        usual = math.sqrt(noise.variances[WHITE]) + habits.repair_sigma
+        usual = math.sqrt(noise.variances[WHITE]) + _REPAIR_SIGMA
         _judge_alone(change, level, least, youth, scatter < min(abs(level) / 3, 2 * usual), habits)
     if held and not change.error and age < _REPAIR_READINGS * (1 + (2 * abs(level) > abs(held))):
         change.error, change.is_cup = held, False

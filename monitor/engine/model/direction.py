@@ -32,7 +32,7 @@ from monitor.engine.model.parameters import Weather
 from monitor.engine.model.pointing import Pointing
 from monitor.engine.model.scales import QUICK, SLOW, WHITE, Scales
 from monitor.engine.model.terrain import Terrain
-from monitor.engine.model.tracker import BIAS, LEVEL, RATE, Reading, Track
+from monitor.engine.model.tracker import BIAS, LEVEL, RATE, Habits, Reading, Track
 from monitor.engine.model.unrest import Unrest
 from monitor.engine.samples import Signal
 from monitor.engine.slots.block import Block, Moment, Slot
@@ -63,9 +63,9 @@ def follow(
     scales, light_scales = memory.turbines(DirectionScales), memory.turbines(LightWindScales)
     given = block.moments, block.slots, features.neighbours, features.wind, features.trust
     state = compasses, tracks, scales, light_scales, memory.turbines(Unrest)
-    weather, reading, row = parameters.of(surroundings, Weather), Reading.table(1)[0], 0
-    counts = np.empty(consensus.SECTORS)
-    tables = (*given, *state, memory.turbines(Terrain), weather, reading, votes, counts, pointing)
+    tuning = parameters.of(surroundings, Habits), parameters.of(surroundings, Weather)
+    scratch = Reading.table(1)[0], votes, np.empty(consensus.SECTORS)
+    tables, row = (*given, *state, memory.turbines(Terrain), *tuning, *scratch, pointing), 0
     while row < len(pointing):
         starts = tracks["starts"][:, 0].copy()
         row, has_news = _follow(row, *tables)
@@ -102,6 +102,7 @@ def _follow(
     light_noises: Rows[Scales],
     unrests: Rows[Unrest],
     terrains: Rows[Terrain],
+    habits: Habits,
     weather: Weather,
     reading: Reading,
     votes: Rows[Vote],
@@ -154,9 +155,11 @@ def _follow(
                         reading.weight *= weather.pair_share
                     compass.slow_deg, compass.swing_deg = reading.slow, unrests[index].swing_deg
                     reading.value, pointing.weight = pointing.observed_deg, reading.weight
-                    compass.change_odds = tracker.follow(track, reading, weather)
+                    compass.change_odds = tracker.follow(track, reading, habits)
                     has_news |= compass.change_odds >= 1.0
-                    miss_deg = _follow_doubt(compass, track, reading, wind.span_slots, weather)
+                    miss_deg = _follow_doubt(
+                        compass, track, reading, wind.span_slots, habits, weather
+                    )
                     if votes[index].is_witness:
                         compass.compared_slots += wind.span_slots
                         band = light if reading.lightness > 0.5 else strong
@@ -264,7 +267,7 @@ def _weigh(
 
 @compiled
 def _follow_doubt(
-    compass: Compass, track: Track, reading: Reading, span: int, weather: Weather
+    compass: Compass, track: Track, reading: Reading, span: int, habits: Habits, weather: Weather
 ) -> float:
     """Returns what the level does not explain of this slot."""
     if compass.change_odds >= 1.0:
@@ -274,7 +277,7 @@ def _follow_doubt(
     compass.level_deg = track.means[LEVEL, 0]
     level_deg = track.means[LEVEL, 0] + reading.lightness * track.means[BIAS, 0]
     miss_deg = angles.difference(reading.value, level_deg)
-    compass.doubt_deg += (miss_deg - compass.doubt_deg) * min(span / weather.quick_memory, 1.0)
+    compass.doubt_deg += (miss_deg - compass.doubt_deg) * min(span / habits.quick_memory, 1.0)
     return miss_deg
 
 

@@ -5,14 +5,13 @@
 
 from typing import TypeVar, cast
 
-from monitor.engine.model.tracker import Habits
 from monitor.engine.surroundings import Surroundings
 from monitor.engine.tables import Record
 
 _R = TypeVar("_R", bound=Record)
 
 
-class Weather(Habits):
+class Weather(Record):
     """How the noise in a direction follows from what is measured."""
 
     # Each noise, in the measured scales of one slot, three hours and a day and a half.

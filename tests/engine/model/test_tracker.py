@@ -6,8 +6,7 @@ import pytest
 from scipy.signal import lfilter
 
 from monitor.engine.model import history, tracker
-from monitor.engine.model.parameters import Weather
-from monitor.engine.model.tracker import Reading, Track
+from monitor.engine.model.tracker import Habits, Reading, Track
 
 DAYS = np.arange(40 * 144) / 144
 
@@ -29,7 +28,7 @@ def pieces_of(levels, seed=0):
         values += lfilter(
             [size * np.sqrt(1 - keep**2)], [1, -keep], random.normal(size=len(values))
         )
-    track, reading, habits = Track.table(1)[0], Reading.table(1)[0], Weather.table(1)[0]
+    track, reading, habits = Track.table(1)[0], Reading.table(1)[0], Habits.table(1)[0]
     reading.white, reading.quick, reading.slow, reading.hours = 2.0, 2.0, 0.5, 1 / 6
     tracker.restart(track, 1, values[0], 20.0, 3.0)
     pieces, at = history.brought_up_to_date((), track), 0
