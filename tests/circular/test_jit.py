@@ -114,3 +114,7 @@ sys.addaudithook(refuse)
 """
     assert run(package, read_only) == (4, True)
     assert list((package.parent / "user").glob("vanewatch/*/*/*.nbc"))
+    # As in the image, whose user has no home either.
+    shutil.rmtree(package.parent / "user")
+    (package.parent / "user").touch()
+    assert run(package, read_only) == (4, True)

@@ -31,7 +31,7 @@ def cache_folder(module: str) -> Path | None:
         return None
     name = f"{module}-{_digest(module)}"
     candidates = [root / name for root in _roots()]
-    folder = next(filter(_can_write, candidates), None) or _temporary()
+    folder = next(filter(_can_write, candidates), None) or _temporary(name)
     if folder is None:
         return None
     with contextlib.suppress(OSError):
@@ -101,16 +101,18 @@ def _can_write(folder: Path) -> bool:
     return True
 
 
+def _temporary(name: str) -> Path | None:
+    with contextlib.suppress(OSError):
+        (folder := _temporary_root() / name).mkdir()
+        return folder
+    return None
+
+
 @functools.cache
-def _temporary() -> Path | None:
-    try:
-        root = tempfile.mkdtemp(prefix="vanewatch-")
-    except OSError:
-        return None
+def _temporary_root() -> Path:
+    root = tempfile.mkdtemp(prefix="vanewatch-")
     atexit.register(shutil.rmtree, root, ignore_errors=True)
-    folder = Path(root, "compiled")
-    folder.mkdir()
-    return folder
+    return Path(root)
 
 
 def _drop_old_versions(root: Path, module: str) -> None:
