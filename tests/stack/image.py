@@ -55,6 +55,9 @@ class Image:
         subprocess.run([*self._buildah, "bud", *options, "--tag", "vanewatch", ROOT], check=True)
         self.config = json.loads(self._call("inspect", "vanewatch"))["Docker"]["config"]
         self._container = self._call("from", "--pull-never", "vanewatch")
+        # Or buildah would choose at random between a volume of its own and the one that is given.
+        for target in self.config["Volumes"]:
+            self._call("config", "--volume", f"{target}-", self._container)
 
     def _call(self, *arguments):
         return output(*self._buildah, *arguments)
