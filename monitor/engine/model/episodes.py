@@ -130,8 +130,10 @@ def _is_off(
         # A stuck signal begins no episode, and nor does a slot that is nearer to the normal.
         shows_it = angles.distance(pointing.observed_deg, standing.normal_deg) > size_deg / 2
         return has_lasted and shows_it and pointing.has_moved and not pointing.unsettled
-    # A new stage can wait until its size is known.
-    is_measured = slots >= _LEAST_HOLD_SLOTS and standing.evidence >= proof.exposure
+    # A new stage can wait until its size is known. A step across the normal is larger than that.
+    step_deg = angles.distance(pointing.level_deg, pointing.left_deg) * (standing.evidence > 0)
+    is_proved = max(standing.evidence, pointing.exposure * step_deg**2) >= proof.exposure
+    is_measured = slots >= _LEAST_HOLD_SLOTS and is_proved
     is_measured |= slots >= HOUR_SLOTS and standing.evidence >= _PLAIN * proof.exposure
     is_measured |= slots >= _LASTING_SLOTS and size_deg > REPAIRED_DEG + pointing.sigma_deg
     return is_measured or (has_lasted and pointing.since == standing.onset)
