@@ -33,7 +33,8 @@ def _fleet(quick: bool, released: Path | None) -> list[Row]:
         Row("The same: cost", ours.costs),
     ]
     if not released:
-        return [*rows, not_run("The same beside the released version", "--released")]
+        wear = Row("The same: written to disk", WEAR.format(ours.written_gb_per_day))
+        return [*rows, wear, not_run("The same beside the released version", "--released")]
     peer = run(count, seconds, checkout=released)
     for words, field, form, most in (
         ("ready after kill -9", "recovery_s", "{:.1f} s", None if quick else 0.25),

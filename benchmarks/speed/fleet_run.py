@@ -83,8 +83,7 @@ class Result:
     def costs(self) -> str:
         return (
             f"{self.cpu_share:.0%} of a core, {self.peak_mb:,.0f} MB of memory, "
-            f"{self.disk_bytes / 1e6:,.0f} MB of disk, {self.written_gb_per_day:.1f} GB written a "
-            f"day, ready {self.recovery_s:.0f} s after kill -9"
+            f"{self.disk_bytes / 1e6:,.0f} MB of disk, ready {self.recovery_s:.0f} s after kill -9"
         )
 
 
