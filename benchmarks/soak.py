@@ -207,7 +207,7 @@ def soak(count: int, kills: int) -> list[tuple[str, str, bool]]:
 
 
 def main() -> None:
-    preload(__spec__.name)
+    preload("psutil", "tests.service.arrivals", "tests.service.plant", "tests.service.running")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--samples", type=int, default=1_000_000)
     parser.add_argument("--kills", type=int, default=200)

@@ -14,7 +14,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 
 
 def preload(*modules):
-    """Each process imports the main module again, so a script gives its own name."""
+    """Each process imports the main module again, so a script names what that needs."""
     _CONTEXT.set_forkserver_preload([*modules, "tests.preloaded"])
 
 
