@@ -1,5 +1,6 @@
 """The `vanewatch` command."""
 
+import gc
 import io
 import logging
 import sys
@@ -50,6 +51,8 @@ def _root(
 
 
 def main() -> None:
+    # Loading the engine makes many objects that last, and Python would keep looking among them.
+    gc.set_threshold(20_000)
     # As on stderr: a character that the locale lacks, such as "°", must not end a command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from monitor.engine.checks import clock
 from monitor.engine.features.clock import misfit
 from monitor.engine.features.neighbours import Neighbours
 from tests.engine.arrays import alerts_of, block_of, judged, new_judge
@@ -118,3 +119,17 @@ def test_a_sensor_on_a_mast_that_loses_the_gusts_and_points_back_does_not_wait_f
     first, *_ = alerts_of(grid)
     assert (first.turbine, first.kind) == ("T2", "offset")
     assert day(first.time) <= 7 + 3 / 24
+
+
+@pytest.mark.parametrize(("offset_deg", "waits"), [(20, True), (40, True), (90, False)])
+def test_a_smaller_offset_waits_longer_while_the_clock_is_in_doubt(offset_deg, waits):
+    judge, (*_, seen) = judged(turbines(4, days=3))
+    since = seen.block.moments["slot"][-10]
+    seen.model.pointing["since"][-10:, 0], seen.model.pointing["offset_deg"][-10:, 0] = (
+        since,
+        offset_deg,
+    )
+    timing = seen.features.timing
+    timing["base"], timing["total"], timing["odds"], timing["is_beside_peers"] = 0, 3, 3, False
+    *_, sign = clock.check(seen, judge.memory)
+    assert sign.shows[-1].tolist() == [waits, False, False, False]

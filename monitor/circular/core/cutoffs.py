@@ -24,18 +24,21 @@ def von_mises_cutoff_deg(kappa: ArrayLike, alpha: float) -> Floats:
     # Beyond 12 standard deviations there is nothing left to integrate.
     end = np.minimum(np.pi, 12 / np.sqrt(np.maximum(kappas, 1)))
 
+    def density(angles: Floats) -> Floats:
+        # This form of exp(κ (cos θ − 1)) keeps its precision at tiny angles.
+        return np.asarray(np.exp(-2 * kappas[..., None] * np.sin(angles / 2) ** 2))
+
     def mass_beyond(start: Floats) -> Floats:
         angles = start[..., None] + (end - start)[..., None] * (nodes + 1) / 2
-        # This form of exp(κ (cos θ − 1)) keeps its precision at tiny angles.
-        density = np.exp(-2 * kappas[..., None] * np.sin(angles / 2) ** 2)
-        return np.asarray((end - start) * (density * weights).sum(axis=-1))
+        return np.asarray((end - start) / 2 * (density(angles) * weights).sum(axis=-1))
 
-    cutoff, step = np.zeros_like(end), end / 2
+    # The mass is convex, so Newton's method rises to the answer and never passes it.
+    cutoff, step = np.zeros_like(end), end
     wanted = alpha * mass_beyond(cutoff)
-    for _ in range(40):
-        cutoff = cutoff + step * (mass_beyond(cutoff + step) > wanted)
-        step = step / 2
-    return np.asarray(np.degrees(cutoff + step))
+    while (step > 1e-11 * end).any():
+        step = (mass_beyond(cutoff) - wanted) / density(cutoff[..., None])[..., 0]
+        cutoff = np.minimum(cutoff + step, end)
+    return np.asarray(np.degrees(cutoff))
 
 
 @functools.lru_cache(maxsize=32)

@@ -6,8 +6,8 @@ import numpy as np
 
 from monitor.engine.memory import Memory
 from monitor.engine.model.vane import Reason, Vane
-from monitor.engine.model.vane_days import EXPONENT, VaneDays, gain_of
-from monitor.engine.model.vane_sums import VaneCurve
+from monitor.engine.model.vane_days import EXPONENT, VaneDays
+from monitor.engine.model.vane_sums import Swings, VaneCurve
 from monitor.engine.views import PowerOverAngle
 
 # A bin whose power is less sure than this would only be noise on the chart.
@@ -25,7 +25,7 @@ def power_over_angle(memory: Memory, index: int) -> PowerOverAngle | None:
     angles_deg, powers = curve.angles[used] / weights, np.exp(curve.powers[used] / weights)
     fitted, peak_deg = [], math.nan
     if vane.reason == Reason.KNOWN:
-        gain = gain_of(own)
+        gain = memory.turbines(Swings)[index].gain
         cosines = np.cos(np.radians(gain * angles_deg - vane.error_deg)).clip(0)
         fitted = ((cosines / math.cos(math.radians(vane.error_deg))) ** EXPONENT).tolist()
         peak_deg = float(vane.error_deg / gain)
