@@ -129,7 +129,7 @@ def test_a_smaller_offset_waits_longer_while_the_clock_is_in_doubt(offset_deg, w
         since,
         offset_deg,
     )
-    timing = seen.features.timing
+    seen.model.pointing["wander_deg"], timing = 2.0, seen.features.timing
     timing["base"], timing["total"], timing["odds"], timing["is_beside_peers"] = 0, 3, 3, False
     *_, sign = clock.check(seen, judge.memory)
     assert sign.shows[-1].tolist() == [waits, False, False, False]

@@ -11,9 +11,10 @@ from monitor.engine.tables import Array, Record, anywhere, array
 from monitor.engine.times import HOUR_SLOTS, SECOND_US, SLOT_US
 
 # A new offset waits while the log odds of a clock are above a limit. That rises from the first
-# value to the second by the time that the offset is due, which is sooner by its square.
+# value to the second by the time that the offset is due, which is soon for one that is large
+# against the turbine's own wander.
 _FIRST_ODDS, _LAST_ODDS = -4.0, 6.0
-_LARGE_DEG, _LARGE_DUE_SLOTS, _DUE_SLOTS = 60.0, 9, 40
+_LARGE_WANDERS, _LARGE_DUE_SLOTS, _DUE_SLOTS = 28.0, 9, 40
 _KEPT_SLOTS = 64
 # The wind of another hour is seldom further off than this.
 _RIGHT_ANGLE_DEG = 90.0
@@ -65,7 +66,8 @@ def _weigh_new_offsets(seen: Seen, bases: Array, shows: Array) -> None:
         onsets = pointing["since"][at]
         within = timing["base"][np.searchsorted(slots, onsets), columns]
         base = np.where(onsets >= slots[0], within, bases[columns, onsets % _KEPT_SLOTS])
-        due_slots = _LARGE_DUE_SLOTS * (_LARGE_DEG / pointing["offset_deg"][at]) ** 2
+        wanders = pointing["offset_deg"][at] / pointing["wander_deg"][at]
+        due_slots = _LARGE_DUE_SLOTS * (_LARGE_WANDERS / wanders) ** 2
         age = (slots[rows] - onsets) / due_slots.clip(_LARGE_DUE_SLOTS, _DUE_SLOTS)
         limit = _FIRST_ODDS + (_LAST_ODDS - _FIRST_ODDS) * np.minimum(age, 1) ** 2
         shows[at] = timing["total"][at] - base > limit

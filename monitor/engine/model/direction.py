@@ -252,13 +252,14 @@ def _weigh(
     # In steady wind, a coarse vane's rounding lasts.
     quick = weather.quick_share**2 * quick + wind.resolution_deg**2 / 12
     quick = max(quick, (weather.swing_share * lately.swing_deg) ** 2)
-    quick += (weather.discord_share * discord_deg) ** 2 + unseen_deg**2
-    reading.white, reading.quick = math.sqrt(white), math.sqrt(quick)
+    quick += (weather.discord_share * discord_deg) ** 2
+    reading.white, reading.quick = math.sqrt(white), math.sqrt(quick + unseen_deg**2)
     slow = max(strong.variances[SLOW], (lately.swing_deg / 2) ** 2)
     reading.slow = math.sqrt(
         weather.slow_share**2 * slow + (weather.unseen_share * unseen_deg) ** 2
     )
     reading.hours = wind.span_slots / HOUR_SLOTS
+    # Unseen terrain does not average out over hours. An offset must exceed it instead.
     hourly = quick + white * reading.hours
     reading.weight = reading.hours / hourly
     if not wind.producing:
