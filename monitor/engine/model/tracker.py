@@ -304,7 +304,7 @@ def _take_over(track: Track, path: int, odds: float, habits: Habits) -> None:
     another level, since its first values also favour any old change in its direction.
     """
     _copy(track, path, 0)
-    fit = track.odds[0] * math.exp(-habits.known_step_cost)
+    fit, step_prior = track.odds[0], math.exp(-habits.known_step_cost)
     gap, variance = _to_known(track, 0), track.covariances[_LEVEL_VARIANCE, 0]
     if path < _FIRST_RAMP and gap**2 < 4 * (variance + habits.repair_sigma**2):
         track.means[LEVEL, 0] += gap * variance / (variance + habits.repair_sigma**2)
@@ -316,4 +316,7 @@ def _take_over(track: Track, path: int, odds: float, habits: Habits) -> None:
             track.odds[other] *= (apart**2 > 9 * track.covariances[_LEVEL_VARIANCE, other]) / odds
         else:
             track.odds[other] *= (other >= _FIRST_RAMP > path) / fit
+            # A ramp is spared the cost of one step only, since the next may just mend the first.
+            if track.left_starts[other] == track.left_starts[0]:
+                track.odds[other] /= step_prior
     track.odds[0], track.new_step_odds = 1.0, 0.0
