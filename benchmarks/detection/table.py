@@ -13,7 +13,7 @@ class Table:
         print(f"\n| {title} | Target | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 2)}")
 
     def row(self, name: str, target: str, cells: list[str], met: bool | None = None) -> None:
-        if met is False:
+        if met is not None and not met:
             self.missed.append(name)
             cells = [f"**{cells[0]}, missed**", *cells[1:]]
         print(f"| {name} | {target} | {' | '.join(cells)} |", flush=True)
