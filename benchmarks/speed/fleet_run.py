@@ -201,7 +201,7 @@ def run(
             killed_s = time.monotonic()
             monitor.start()
             recovery_s = time.monotonic() - killed_s
-            # Recovery has saved every site, and a clean stop moves SQLite's log into its file.
+            # A clean stop saves every site, and moves SQLite's log into its file.
             monitor.process.terminate()
             os.waitid(os.P_PID, monitor.process.pid, os.WEXITED | os.WNOWAIT)
             saving_bytes = _written_bytes(monitor)
